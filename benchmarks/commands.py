@@ -15,8 +15,8 @@ from pathlib import Path
 from tabulate import tabulate
 from timing import timed
 
-from evalkit.project import open_project
-from evalkit.starter import start_project
+from evalkit.project.load import open_project
+from evalkit.tools.init import start_project
 
 EVALKIT = str(Path(sys.executable).with_name("evalkit"))
 

@@ -18,8 +18,8 @@ from typing import Any
 import msgspec
 import yaml
 
-from evalkit.errors import InputError
-from evalkit.project import open_project
+from evalkit._util.errors import InputError
+from evalkit.project.load import open_project
 
 GRADERS = [
     {"type": "skill-used", "value": {"pattern": "p*", "min": 1}},

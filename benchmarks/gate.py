@@ -16,14 +16,14 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from evalkit.evaluate import Options, evaluate
-from evalkit.library.skill import Library, Skill
-from evalkit.models.types import Call, Reply, Usage
-from evalkit.project import Project
+from evalkit.config.settings import Price, Settings
+from evalkit.core.case import Case, Expect
+from evalkit.core.messages import Call, Reply, Usage
+from evalkit.core.skill import Library, Skill
+from evalkit.project.load import Project
+from evalkit.project.tree import Tree
 from evalkit.scoring.stats import binomial_tail
-from evalkit.settings import Price, Settings
-from evalkit.suites.case import Case, Expect
-from evalkit.tree import Tree
+from evalkit.workflows.evaluate import Options, evaluate
 
 SKILLS = 20
 GUILTY = "It takes on nearby work too."

@@ -16,10 +16,10 @@ from huggingface_hub import hf_hub_download
 from tabulate import tabulate
 from tokenizers import Tokenizer
 
-from evalkit.evaluate import Options, evaluate_now
-from evalkit.models.types import Call, Reply, Usage
-from evalkit.project import open_project
-from evalkit.suites.case import Case, Expect
+from evalkit.core.case import Case, Expect
+from evalkit.core.messages import Call, Reply, Usage
+from evalkit.project.load import open_project
+from evalkit.workflows.evaluate import Options, evaluate_now
 
 TOKENIZER = Tokenizer.from_file(hf_hub_download("ibm-granite/granite-3.3-2b-instruct", "tokenizer.json")).compile()
 

@@ -22,13 +22,13 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from evalkit.library.discover import read_shelf, select
-from evalkit.library.skill import Library, Skill
+from evalkit.config.retrieval import Retrieval
+from evalkit.config.settings import Settings
+from evalkit.core.skill import Library, Skill
+from evalkit.project.skills.discover import read_shelf, select
+from evalkit.project.tree import walk
 from evalkit.retrieval.bm25 import Weights
 from evalkit.retrieval.rankers import Ranker, ranker
-from evalkit.retrieval.settings import Retrieval
-from evalkit.settings import Settings
-from evalkit.tree import walk
 
 # The search starts from textbook BM25 with every addition off, so that it owes nothing to the shipped weights.
 CHOICES = {

@@ -7,23 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evalkit.api import accept, check, run
-    from evalkit.errors import EvalkitError, InputError
-    from evalkit.library.skill import Library, Skill
-    from evalkit.results import Run
+    from evalkit._util.errors import EvalkitError, InputError
+    from evalkit.core.results import Run
+    from evalkit.core.skill import Library, Skill
+    from evalkit.workflows.commands import accept, check, run
 
 __all__ = ["EvalkitError", "InputError", "Library", "Run", "Skill", "accept", "check", "run"]
 
 _MODULES = {
-    "EvalkitError": "errors",
-    "InputError": "errors",
-    "Library": "library.skill",
-    "Skill": "library.skill",
-    "Run": "results",
+    "EvalkitError": "_util.errors",
+    "InputError": "_util.errors",
+    "Library": "core.skill",
+    "Skill": "core.skill",
+    "Run": "core.results",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
-    return getattr(import_module(f"evalkit.{_MODULES.get(name, 'api')}"), name)
+    return getattr(import_module(f"evalkit.{_MODULES.get(name, 'workflows.commands')}"), name)

@@ -9,11 +9,11 @@ import tomllib
 import jsonschema
 import pytest
 import yaml
-from conftest import REPOSITORY
 
+from conftest import REPOSITORY
 from evalkit.cli import COMMANDS, build_parser
-from evalkit.settings import Settings
-from evalkit.suites.case import Expect, WrittenCase
+from evalkit.config.settings import Settings
+from evalkit.core.case import Expect, WrittenCase
 
 PAGES = [*REPOSITORY.glob("*.md"), *sorted((REPOSITORY / "docs").glob("*.md"))]
 REFERENCE = REPOSITORY / "docs/commands.md"
@@ -91,7 +91,7 @@ def test_suites_load_and_follow_the_schema(example, text):
 
 @pytest.mark.parametrize("text", blocks("toml"))
 def test_configs_are_accepted(example, text):
-    from evalkit.settings import Config
+    from evalkit.config.settings import Config
 
     example.config(text)
     assert Config(example.root).profiles == ["default", *tomllib.loads(text).get("profiles", {})]

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
-from evalkit.errors import EvalkitError
-from evalkit.memory import collecting_rarely
+from evalkit._util.errors import EvalkitError
+from evalkit._util.memory import collecting_rarely
 
 COMMANDS = {
     "init": "write a config and starter suites; where there is no skill, the example library",
@@ -97,7 +97,7 @@ def program() -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    from evalkit.report.text import one_line
+    from evalkit._util.text import one_line
 
     print(f"evalkit: {one_line(message)}", file=sys.stderr)
     return code

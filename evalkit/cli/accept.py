@@ -4,9 +4,9 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from evalkit.api import accept
+from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.report.text import count, listed, one_line
+from evalkit.workflows.commands import accept
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from evalkit._util.errors import InputError, place, suggest
+from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.errors import InputError, place, suggest
-from evalkit.project import Project, open_project
-from evalkit.report.text import count, listed, one_line
-from evalkit.suites.case import ANY_SKILL, Case
+from evalkit.core.case import ANY_SKILL, Case
+from evalkit.project.load import Project, open_project
 
 
 def arguments(parser: ArgumentParser) -> None:

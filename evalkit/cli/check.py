@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
-from evalkit.api import gated_projects, out_folder, reported
+from evalkit._util.errors import InputError
+from evalkit._util.files import write_text
+from evalkit._util.text import listed, one_line
 from evalkit.cli import shared
-from evalkit.errors import InputError
-from evalkit.evaluate import Options, dry_run, plan_for
-from evalkit.gate.plan import changed_skills
+from evalkit.replay.plan import changed_skills
 from evalkit.report.markdown import markdown
-from evalkit.report.text import listed, one_line
-from evalkit.storage import write_text
+from evalkit.workflows.commands import gated_projects, out_folder, reported
+from evalkit.workflows.evaluate import Options, dry_run, plan_for
 
 _WORST_FIRST = ("regressed", "unmeasured", "pass")
 

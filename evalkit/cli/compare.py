@@ -2,16 +2,16 @@
 
 from argparse import ArgumentParser, Namespace
 
-from evalkit.api import out_folder, reported
+from evalkit._util.errors import InputError
+from evalkit._util.files import make_ignored_folder
+from evalkit._util.text import one_line
 from evalkit.cli import shared
-from evalkit.errors import InputError
-from evalkit.evaluate import Options, dry_run
-from evalkit.project import Project, open_project, project_root
+from evalkit.config.settings import Config
+from evalkit.core.case import safe_id
+from evalkit.project.load import Project, open_project, project_root
 from evalkit.report.comparison import comparison, comparison_tables
-from evalkit.report.text import one_line
-from evalkit.settings import Config
-from evalkit.storage import make_ignored_folder
-from evalkit.suites.case import safe_id
+from evalkit.workflows.commands import out_folder, reported
+from evalkit.workflows.evaluate import Options, dry_run
 
 _STRATEGIES = ["agent", "inline", "shortlist", "no-skills"]
 

@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from evalkit._util.errors import InputError
+from evalkit._util.files import make_ignored_folder
+from evalkit._util.text import listed, one_line
 from evalkit.cli import shared
-from evalkit.errors import InputError
-from evalkit.gate.baseline import read_baseline
+from evalkit.core.results import Notice, Run, Snapshot
 from evalkit.report.files import write_reports
-from evalkit.report.text import listed, one_line
-from evalkit.results import Notice, Run, Snapshot
-from evalkit.runs import read_run
-from evalkit.storage import make_ignored_folder
+from evalkit.store.baseline import read_baseline
+from evalkit.store.runs import read_run
 
 
 def arguments(parser: ArgumentParser) -> None:

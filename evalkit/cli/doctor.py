@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from evalkit._util.text import one_line
 from evalkit.cli import shared
-from evalkit.doctor import examine
-from evalkit.report.text import one_line
+from evalkit.tools.doctor import examine
 
 
 def arguments(parser: ArgumentParser) -> None:

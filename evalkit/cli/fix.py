@@ -5,14 +5,14 @@ import difflib
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 
+from evalkit._util.errors import InputError
+from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.errors import InputError
-from evalkit.evaluate import Options, running
-from evalkit.improve.fix import Proposal, propose
-from evalkit.improve.rewrite import overwrite, with_description
-from evalkit.project import Project, open_project
-from evalkit.report.text import count, listed, one_line
+from evalkit.project.load import Project, open_project
 from evalkit.routers import traits_of
+from evalkit.tools.fix import Proposal, propose
+from evalkit.tools.rewrite import overwrite, with_description
+from evalkit.workflows.evaluate import Options, running
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -4,12 +4,12 @@ import asyncio
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.evaluate import Options, running
-from evalkit.improve.generate import Drafts, draft
-from evalkit.project import Project, open_project
-from evalkit.report.text import count, listed, one_line
-from evalkit.suites.drafts import write_drafts
+from evalkit.project.load import Project, open_project
+from evalkit.project.suites.drafts import write_drafts
+from evalkit.tools.generate import Drafts, draft
+from evalkit.workflows.evaluate import Options, running
 
 
 def arguments(parser: ArgumentParser) -> None:

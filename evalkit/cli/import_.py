@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
+from evalkit._util.errors import InputError
+from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.errors import InputError
-from evalkit.project import open_project
-from evalkit.report.text import count, listed, one_line
-from evalkit.suites.drafts import write_drafts
-from evalkit.usage.draft import choose_drafts
-from evalkit.usage.logs import Log, find_logs, read_logs
-from evalkit.usage.tally import Tally, Use
+from evalkit.project.load import open_project
+from evalkit.project.suites.drafts import write_drafts
+from evalkit.tools.logs.draft import choose_drafts
+from evalkit.tools.logs.read import Log, find_logs, read_logs
+from evalkit.tools.logs.tally import Tally, Use
 
 _HEADING = "Written by `evalkit import`. Each label is what an agent did, which may not be what it should have done."
 _PROBLEMS_SHOWN = 10

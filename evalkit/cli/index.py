@@ -5,15 +5,15 @@ from pathlib import Path
 
 import msgspec
 
+from evalkit._util.errors import InputError
+from evalkit._util.files import write_text
+from evalkit._util.secrets import masking_errors
+from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.errors import InputError
-from evalkit.library.index import MARK, Index, build_index, full_index, reach_source, refuse_foreign, short_index
-from evalkit.library.lock import LOCK_FILE, lock_problems, lock_text, refuse_newer
-from evalkit.project import Project, open_project, project_root
-from evalkit.report.text import count, listed, one_line
-from evalkit.secrets import masking_errors
-from evalkit.settings import DEFAULT_PROFILE, Config
-from evalkit.storage import write_text
+from evalkit.config.settings import DEFAULT_PROFILE, Config
+from evalkit.project.load import Project, open_project, project_root
+from evalkit.store.lock import LOCK_FILE, lock_problems, lock_text, refuse_newer
+from evalkit.tools.index import MARK, Index, build_index, full_index, reach_source, refuse_foreign, short_index
 
 
 def arguments(parser: ArgumentParser) -> None:

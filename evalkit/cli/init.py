@@ -4,8 +4,8 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from evalkit.report.text import count, listed, one_line
-from evalkit.starter import start_project
+from evalkit._util.text import count, listed, one_line
+from evalkit.tools.init import start_project
 
 
 def arguments(parser: ArgumentParser) -> None:

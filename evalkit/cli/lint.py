@@ -4,10 +4,10 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from evalkit._util.secrets import masking_errors
 from evalkit.cli import shared
-from evalkit.lint import show
-from evalkit.lint.run import lint
-from evalkit.secrets import masking_errors
+from evalkit.tools.lint import show
+from evalkit.tools.lint.run import lint
 
 
 def arguments(parser: ArgumentParser) -> None:

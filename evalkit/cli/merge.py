@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from evalkit.api import gated_projects, out_folder, reported
 from evalkit.cli import shared
-from evalkit.evaluate import Options
 from evalkit.routers import ROUTERS
-from evalkit.shards import Shards
+from evalkit.workflows.commands import gated_projects, out_folder, reported
+from evalkit.workflows.evaluate import Options
+from evalkit.workflows.merge import Shards
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -5,15 +5,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from evalkit._util.text import count, dollars, one_line, percent
 from evalkit.cli import shared
-from evalkit.evaluate import Options, running
-from evalkit.gate.plan import Plan, forecast
-from evalkit.improve.mutate import Mutant, mutants, try_mutants
-from evalkit.project import Project, open_project
+from evalkit.core.trace import Trace
+from evalkit.project.load import Project, open_project
+from evalkit.replay.plan import Plan, forecast
 from evalkit.replay.runner import Watch
-from evalkit.replay.trace import Trace
 from evalkit.report.terminal import table
-from evalkit.report.text import count, dollars, one_line, percent
+from evalkit.tools.mutate import Mutant, mutants, try_mutants
+from evalkit.workflows.evaluate import Options, running
 
 _MOST_SHOWN = 30
 

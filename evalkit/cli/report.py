@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from evalkit._util.files import make_ignored_folder
 from evalkit.cli import shared
 from evalkit.report.files import write_reports
-from evalkit.runs import DEFAULT_OUT, read_run
-from evalkit.storage import make_ignored_folder
+from evalkit.store.runs import DEFAULT_OUT, read_run
 
 
 def arguments(parser: ArgumentParser) -> None:

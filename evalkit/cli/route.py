@@ -5,10 +5,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Literal
 
+from evalkit._util.errors import InputError
+from evalkit._util.text import one_line
 from evalkit.cli import shared
-from evalkit.errors import InputError
-from evalkit.project import open_project
-from evalkit.report.text import one_line
+from evalkit.project.load import open_project
 from evalkit.retrieval.explain import Explanation, Row, explain
 from evalkit.retrieval.rankers import ranker
 

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from evalkit.api import out_folder, reported
 from evalkit.cli import shared
-from evalkit.evaluate import Options, dry_run
-from evalkit.project import open_project
+from evalkit.project.load import open_project
+from evalkit.workflows.commands import out_folder, reported
+from evalkit.workflows.evaluate import Options, dry_run
 
 
 def arguments(parser: ArgumentParser) -> None:

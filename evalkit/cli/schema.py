@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from evalkit.suites.case import Suite
+from evalkit.core.case import Suite
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -11,10 +11,10 @@ from typing import Any
 
 import msgspec
 
+from evalkit._util.files import refuse_foreign, replacing
+from evalkit._util.text import count, dollars, one_line
 from evalkit.replay.runner import Watch
 from evalkit.report.document import Document, next_command
-from evalkit.report.text import count, dollars, one_line
-from evalkit.storage import refuse_foreign, replacing
 
 _SETTINGS: dict[str, tuple[type, str, str]] = {
     "model": (str, "NAME", "the model to call; with one, the default router is agent"),

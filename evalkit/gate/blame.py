@@ -6,11 +6,11 @@ from math import log
 
 from msgspec.structs import replace
 
+from evalkit.core.case import Case
+from evalkit.core.results import Regression, Result
 from evalkit.gate.edits import Edit
 from evalkit.gate.evidence import FIRST_TRIAL, passes
 from evalkit.replay.runner import Job, Runner
-from evalkit.results import Regression, Result
-from evalkit.suites.case import Case
 
 _ODDS = log(200)
 _MOST_TRIALS = 24

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from evalkit.gate.compare import broken_scores
+from evalkit.core.results import Findings, Result
+from evalkit.core.skill import Library
 from evalkit.gate.evidence import FIRST_TRIAL, Suspect, try_both, try_once
-from evalkit.library.skill import Library
 from evalkit.replay.runner import Runner
-from evalkit.results import Findings, Result
+from evalkit.scoring.compare import broken_scores
 from evalkit.scoring.outcome import SCORES
 from evalkit.scoring.stats import binomial_tail
 from evalkit.scoring.tables import victim

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
+from evalkit.core.results import Findings
+from evalkit.core.skill import Library
 from evalkit.gate.evidence import FIRST_TRIAL, Suspect, thief, try_both, try_once
-from evalkit.library.skill import Library
 from evalkit.replay.runner import Runner
-from evalkit.results import Findings
 from evalkit.scoring.outcome import Score
 from evalkit.scoring.stats import stratified_fisher
 from evalkit.scoring.tables import victim

@@ -2,18 +2,18 @@
 
 from msgspec.structs import replace
 
-from evalkit.errors import InputError
+from evalkit._util.errors import InputError
+from evalkit.core.case import Case, Expect
+from evalkit.core.results import Findings, Snapshot
+from evalkit.core.skill import Library, Skill
 from evalkit.gate import broad
 from evalkit.gate.blame import Broken, assign_blame
-from evalkit.gate.compare import broken_scores, counterpart
 from evalkit.gate.confirm import confirm, persist, screen
 from evalkit.gate.edits import skill_edits
 from evalkit.gate.evidence import FIRST_TRIAL, Suspect, try_once
-from evalkit.library.skill import Library, Skill
 from evalkit.replay.runner import Runner
-from evalkit.results import Findings, Snapshot
+from evalkit.scoring.compare import broken_scores, counterpart
 from evalkit.scoring.outcome import SCORES
-from evalkit.suites.case import Case, Expect
 
 _CANARY = Skill(
     name="zorvane-ledger",

@@ -8,11 +8,11 @@ from itertools import zip_longest
 from posixpath import dirname, join, normpath
 from typing import Any
 
-from evalkit.hosts.rules import RULES as HOSTS
-from evalkit.library.catalogue import entry
-from evalkit.library.sentences import sentences, squeezed
-from evalkit.library.skill import LISTED_FIELDS, LOADED_FIELDS, Library, Skill
-from evalkit.results import Blame
+from evalkit._util.sentences import sentences, squeezed
+from evalkit.core.catalogue import entry
+from evalkit.core.results import Blame
+from evalkit.core.skill import LISTED_FIELDS, LOADED_FIELDS, Library, Skill
+from evalkit.routers.hosts.rules import RULES as HOSTS
 
 _SIMILAR = 0.5
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evalkit.gate.compare import broken_scores
-from evalkit.library.skill import Library
+from evalkit.core.case import Case
+from evalkit.core.results import Findings, Regression, Result
+from evalkit.core.skill import Library
 from evalkit.replay.runner import Job, Runner, typical
-from evalkit.results import Findings, Regression, Result
+from evalkit.scoring.compare import broken_scores
 from evalkit.scoring.outcome import Score
 from evalkit.scoring.tables import victim
-from evalkit.suites.case import Case
 
 FIRST_TRIAL = 100
 """The gate's trials are numbered from here, above any that --trials can use."""

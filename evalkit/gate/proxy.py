@@ -11,14 +11,14 @@ from shlex import quote
 
 import numpy as np
 
+from evalkit._util.text import count
+from evalkit.core.case import Case
+from evalkit.core.catalogue import entry
+from evalkit.core.results import Findings, Notice, Result, Snapshot
 from evalkit.gate.broad import Pair
 from evalkit.gate.evidence import Suspect, thief
-from evalkit.library.catalogue import entry
-from evalkit.report.text import count
-from evalkit.results import Findings, Notice, Result, Snapshot
 from evalkit.retrieval.bm25 import Weights, WordIndex
 from evalkit.scoring.tables import victim
-from evalkit.suites.case import Case
 
 _FEWEST = 2
 _SHARE = 0.5

@@ -3,13 +3,13 @@
 from functools import cached_property
 from pathlib import Path
 
+from evalkit.config.settings import ModelSettings, Settings
+from evalkit.core.messages import Backend, Reply
 from evalkit.models.budget import Budget
 from evalkit.models.cache import Cache
 from evalkit.models.endpoint import Endpoint
 from evalkit.models.model import Model, Playback
 from evalkit.models.prices import find_price
-from evalkit.models.types import Backend, Reply
-from evalkit.settings import ModelSettings, Settings
 
 
 class Access:

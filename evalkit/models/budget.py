@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from evalkit.errors import Halt, InputError
+from evalkit._util.errors import Halt, InputError
+from evalkit.config.settings import Price, Settings
+from evalkit.core.messages import Data, Usage
 from evalkit.models.endpoint import is_local
 from evalkit.models.prices import cost
-from evalkit.models.types import Data, Usage
-from evalkit.settings import Price, Settings
 
 DEFAULT_DOLLARS = 25.0
 DEFAULT_TOKENS = 25_000_000

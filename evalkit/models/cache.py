@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from evalkit.documents import read_text
-from evalkit.models.types import Reply
-from evalkit.storage import decode_stored, make_ignored_folder, write_text
+from evalkit._util.files import decode_stored, make_ignored_folder, write_text
+from evalkit._util.located import read_text
+from evalkit.core.messages import Reply
 
 RECORDING_FORMAT = 1
 

@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from evalkit.errors import Halt, InputError, TrialError
+from evalkit._util.errors import Halt, InputError, TrialError
+from evalkit._util.files import digest
+from evalkit.config.settings import ModelSettings
+from evalkit.core.messages import Reply, Request
 from evalkit.models.faults import Fault, classify, vet
-from evalkit.models.types import Reply, Request
 from evalkit.models.wire import WIRES
-from evalkit.settings import ModelSettings
-from evalkit.storage import digest
 
 if TYPE_CHECKING:
     import openai

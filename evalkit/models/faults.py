@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from evalkit.errors import TrialError
-from evalkit.library.catalogue import estimate_tokens
-from evalkit.models.types import Reply, Request
+from evalkit._util.errors import TrialError
+from evalkit.core.catalogue import estimate_tokens
+from evalkit.core.messages import Reply, Request
 
 Kind = Literal["key", "not found", "quota", "rate", "busy", "down", "stalled", "too long", "filtered", "refused"]
 

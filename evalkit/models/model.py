@@ -7,14 +7,14 @@ from contextlib import suppress
 
 import msgspec
 
-from evalkit.errors import EvalkitError, Halt, InputError, TrialError
+from evalkit._util.errors import EvalkitError, Halt, InputError, TrialError
+from evalkit._util.files import digest
+from evalkit.config.settings import ModelSettings, Price
+from evalkit.core.messages import Backend, Reply, Request
 from evalkit.models.budget import Budget
 from evalkit.models.cache import Cache
 from evalkit.models.endpoint import base_url
 from evalkit.models.faults import prompt_tokens
-from evalkit.models.types import Backend, Reply, Request
-from evalkit.settings import ModelSettings, Price
-from evalkit.storage import digest
 
 _decode = msgspec.json.Decoder(Reply).decode
 

@@ -4,10 +4,10 @@ from datetime import date
 
 import msgspec
 
+from evalkit.config.settings import ModelSettings, Price
+from evalkit.core.messages import Usage
 from evalkit.models.cache import Cache
 from evalkit.models.endpoint import base_url
-from evalkit.models.types import Usage
-from evalkit.settings import ModelSettings, Price
 
 
 def cost(usage: Usage, price: Price | None) -> float | None:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from evalkit.errors import TrialError
-from evalkit.models.types import Call, Message, Reply, Request, Usage
+from evalkit._util.errors import TrialError
+from evalkit.core.messages import Call, Message, Reply, Request, Usage
 
 Json = dict[str, Any]
 

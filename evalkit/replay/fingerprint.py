@@ -7,15 +7,16 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from evalkit.library.catalogue import listing
-from evalkit.library.skill import Library
+from evalkit._util.files import digest
+from evalkit.agent import prompts
+from evalkit.config.settings import Settings
+from evalkit.core.case import Case
+from evalkit.core.catalogue import listing
+from evalkit.core.results import Identity, Result
+from evalkit.core.skill import Library
+from evalkit.core.trace import Trace
 from evalkit.models.model import parameters
-from evalkit.replay.trace import Trace
-from evalkit.results import Identity, Result
-from evalkit.routers import prompts, traits_of
-from evalkit.settings import Settings
-from evalkit.storage import digest
-from evalkit.suites.case import Case
+from evalkit.routers import traits_of
 
 REVISION = 1
 """Raise it when the agent loop or the scoring changes what a stored result means."""
@@ -32,7 +33,7 @@ def identity_of(settings: Settings) -> Identity:
     if name == "shortlist":
         given |= {"shortlist": f"{settings.shortlist_size} by {settings.shortlist_by}"}
     if traits.hosted or (settings.host and name == "agent"):
-        from evalkit.hosts.identity import host_identity
+        from evalkit.routers.hosts.identity import host_identity
 
         given |= host_identity(settings)
     model = settings.model if traits.uses_model or traits.hosted else None
@@ -78,7 +79,7 @@ def _authored(library: Library, reached: tuple[str, ...] | None, code: str, host
 def catalogue_hash(library: Library, host: str = "") -> str:
     if not host:
         return digest(listing(library))
-    from evalkit.hosts.identity import host_view
+    from evalkit.routers.hosts.identity import host_view
 
     return digest(host_view(library, host))
 

@@ -10,19 +10,19 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from evalkit import routers
-from evalkit.errors import TrialError
-from evalkit.library.skill import Library
+from evalkit._util.errors import TrialError
+from evalkit.agent import prompts
+from evalkit.agent.judge import judge
+from evalkit.agent.session import Trial
+from evalkit.config.settings import Settings
+from evalkit.core.case import Case
+from evalkit.core.messages import Message, Request
+from evalkit.core.results import Result
+from evalkit.core.skill import Library
+from evalkit.core.trace import Trace, TraceKey
 from evalkit.models.access import Access
-from evalkit.models.types import Message, Request
 from evalkit.replay.fingerprint import Fingerprints
-from evalkit.replay.judge import judge
-from evalkit.replay.trace import Trace, TraceKey
-from evalkit.replay.trial import Trial
-from evalkit.results import Result
-from evalkit.routers import prompts
 from evalkit.scoring.outcome import SCORES, score
-from evalkit.settings import Settings
-from evalkit.suites.case import Case
 
 
 class Job(NamedTuple):
@@ -60,7 +60,7 @@ class Runner:
         self._tools_work = not self.traits.uses_tools
         self._tools_problem = ""
         if settings.run_scripts and self.traits.uses_model:
-            from evalkit.replay.sandbox import require_sandbox
+            from evalkit.agent.sandbox import require_sandbox
 
             require_sandbox()
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from posixpath import join, normpath
 from xml.etree import ElementTree
 
+from evalkit._util.text import one_line
 from evalkit.report import story
 from evalkit.report.document import Document
-from evalkit.report.text import one_line
 
 
 def junit(result: Document) -> bytes:

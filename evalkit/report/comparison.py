@@ -1,8 +1,8 @@
 """Several agents side by side, and what each skill is worth against having none."""
 
+from evalkit._util.text import dollars, one_line, percent
 from evalkit.report.document import Document
 from evalkit.report.terminal import table
-from evalkit.report.text import dollars, one_line, percent
 
 _NO_SKILLS = "no-skills"
 

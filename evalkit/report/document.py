@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from evalkit.gate.compare import compare
-from evalkit.report.text import count, listed
-from evalkit.results import Regression, Result, Run, Snapshot
+from evalkit._util.text import count, listed
+from evalkit.config.settings import DEFAULT_PROFILE
+from evalkit.core.results import Regression, Result, Run, Snapshot
 from evalkit.scoring import audit, tables
-from evalkit.settings import DEFAULT_PROFILE
+from evalkit.scoring.compare import compare
 
 FORMAT = 1
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from evalkit._util.files import refuse_foreign, write_text
+from evalkit.core.results import Run
 from evalkit.report.document import Document, document
 from evalkit.report.markdown import markdown
-from evalkit.results import Run
-from evalkit.runs import REPORT_MARKS
-from evalkit.storage import refuse_foreign, write_text
+from evalkit.store.runs import REPORT_MARKS
 
 
 def write_reports(run: Run, folder: Path | None) -> Document:

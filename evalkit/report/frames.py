@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas
 
+from evalkit._util.files import write_text
 from evalkit.report.document import Document
-from evalkit.storage import write_text
 
 
 def frame(result: Document, table: str) -> pandas.DataFrame:

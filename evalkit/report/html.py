@@ -8,10 +8,10 @@ from importlib.resources import files
 import msgspec
 from jinja2 import Environment, StrictUndefined, Template
 
+from evalkit._util.text import count, percent
+from evalkit.core.results import Run
 from evalkit.report.document import Document
 from evalkit.report.page.payload import payload
-from evalkit.report.text import count, percent
-from evalkit.results import Run
 
 # They share one scope, so each comes after those whose constants it needs.
 _SCRIPTS = ("dom", "format", "data", "table", "trace", "findings", "scores", "confusion", "cases", "main")

@@ -2,9 +2,9 @@
 
 import re
 
+from evalkit._util.text import one_line, percent
 from evalkit.report import story
 from evalkit.report.document import Document
-from evalkit.report.text import one_line, percent
 
 _MOST = 10
 _ICONS = {"pass": "✅", "regressed": "❌", "unmeasured": "⚠️"}

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from evalkit.errors import place
+from evalkit._util.errors import place
+from evalkit._util.text import count, dollars, listed, one_line, percent
 from evalkit.report.document import Document
-from evalkit.report.text import count, dollars, listed, one_line, percent
 
 SCORE_NAMES = {"path_correctness": "path", "task_completion": "completion", "misuse_rate": "misuse"}
 

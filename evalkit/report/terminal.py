@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from evalkit._util.text import count, dollars, listed, one_line, percent
 from evalkit.report import story
 from evalkit.report.document import Document
-from evalkit.report.text import count, dollars, listed, one_line, percent
 
 _MOST_SKILLS = 20
 _MOST_GROUPS = 8

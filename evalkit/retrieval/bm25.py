@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit.library.skill import Library
+from evalkit.core.skill import Library
 from evalkit.retrieval.terms import pair, words
 from evalkit.retrieval.texts import Source, excerpt, read, source_of
 

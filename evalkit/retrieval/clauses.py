@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalkit.library.sentences import sentences, squeezed
+from evalkit._util.sentences import sentences, squeezed
 
 _QUOTED = re.compile(r"""["“「][^"“”「」]{1,120}["”」]|(?<!\w)'(?:[^']|(?<=\w)'(?=\w)){1,120}'(?!\w)""")
 _NEVER = r"(?:do not|don['’]?t|never|(?:should|must)(?: not|n['’]t)(?: be)?)"

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from evalkit.library.skill import Library
+from evalkit.core.skill import Library
 from evalkit.retrieval.rankers import SHOWN, Ranker
 
 _NEGLIGIBLE = 0.005

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from evalkit.errors import InputError
-from evalkit.retrieval.settings import is_folder
+from evalkit._util.errors import InputError
+from evalkit.config.retrieval import is_folder
 
 ALIASES = {
     "english": "Xenova/all-MiniLM-L6-v2",

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evalkit.errors import InputError
+from evalkit._util.errors import InputError
+from evalkit._util.files import digest
 from evalkit.retrieval import hub
 from evalkit.retrieval.bert import FAMILIES, Bert
 from evalkit.retrieval.vectors import Floats
-from evalkit.storage import digest
 
 if TYPE_CHECKING:
     from tokenizers import CompiledTokenizer

@@ -10,13 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from evalkit.errors import Halt, TrialError
-from evalkit.library.skill import Library
+from evalkit._util.errors import Halt, TrialError
+from evalkit.config.settings import Settings
+from evalkit.core.skill import Library
 from evalkit.retrieval.bm25 import Scores
 from evalkit.retrieval.rankers import Ranker, Scored
 from evalkit.retrieval.texts import Source, excerpt, read, source_of, spaced
 from evalkit.retrieval.vectors import Embedder, Floats, Vectors, unit
-from evalkit.settings import Settings
 
 _UNRELATED = 0.17
 """A skill this similar to the query loads just when its words alone would load it."""

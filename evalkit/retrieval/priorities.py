@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from evalkit.library.contract import number_in
-from evalkit.library.skill import Library
+from evalkit.core.contract import number_in
+from evalkit.core.skill import Library
 
 _CLOSE = 0.5
 """The share of its group's best score at which a skill fits too. Without it, one stray word would win on priority."""

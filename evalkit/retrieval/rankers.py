@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evalkit.library.skill import Library
+from evalkit.config.settings import Settings
+from evalkit.core.skill import Library
 from evalkit.retrieval.bm25 import Scores, Weights, WordIndex, index_of
 from evalkit.retrieval.priorities import outranked
-from evalkit.settings import Settings
 
 Ranking = list[tuple[str, float]]
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.errors import Halt, InputError, TrialError
+from evalkit._util.errors import Halt, InputError, TrialError
+from evalkit._util.files import digest
+from evalkit.config.settings import ModelSettings, Settings
 from evalkit.models.endpoint import Endpoint, base_url
 from evalkit.models.faults import Fault
 from evalkit.retrieval.vectors import Floats
-from evalkit.settings import ModelSettings, Settings
-from evalkit.storage import digest
 
 
 class RemoteModel(Endpoint):

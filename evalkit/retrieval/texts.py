@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from evalkit.library.skill import Skill
+from evalkit.core.skill import Skill
 from evalkit.retrieval.clauses import split
 from evalkit.retrieval.terms import normalised
 

@@ -9,9 +9,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit.errors import TrialError
+from evalkit._util.errors import TrialError
+from evalkit._util.files import digest
 from evalkit.models.cache import Cache
-from evalkit.storage import digest
 
 Floats = NDArray[np.float32]
 

@@ -6,12 +6,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
-from evalkit.errors import InputError, suggest
-from evalkit.hosts.rules import rules_of
+from evalkit._util.errors import InputError, suggest
+from evalkit.agent.session import Trial
+from evalkit.config.settings import Settings
 from evalkit.models.budget import Budget
 from evalkit.models.model import Model
-from evalkit.replay.trial import Trial
-from evalkit.settings import Settings
+from evalkit.routers.hosts.rules import rules_of
 
 
 class Router(Protocol):
@@ -55,9 +55,9 @@ ROUTERS = {
     "shortlist": Traits("shortlist", uses_model=True, uses_tools=True),
     "no-skills": Traits("no_skills", uses_model=True),
     "choice": Traits("choice", uses_model=True),
-    "codex": Traits("host", hosted=True),
-    "opencode": Traits("host", hosted=True),
-    "claude-code": Traits("host", hosted=True),
+    "codex": Traits("hosts.router", hosted=True),
+    "opencode": Traits("hosts.router", hosted=True),
+    "claude-code": Traits("hosts.router", hosted=True),
     "command": Traits("command", own=True),
 }
 CUSTOM = Traits("custom", own=True)

@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from evalkit.hosts.listing import entries
-from evalkit.library.catalogue import estimate_tokens, in_order, short_entry
+from evalkit.agent import prompts
+from evalkit.agent.loop import converse
+from evalkit.agent.session import Trial
+from evalkit.core.catalogue import estimate_tokens, in_order, short_entry
 from evalkit.models.model import Model
-from evalkit.replay.loop import converse
-from evalkit.replay.trial import Trial
-from evalkit.routers import Parts, Router, prompts
+from evalkit.routers import Parts, Router
+from evalkit.routers.hosts.listing import entries
 
 
 def build(parts: Parts) -> Router:

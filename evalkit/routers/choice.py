@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from evalkit.library.catalogue import estimate_tokens
+from evalkit._util.schemas import closed_object
+from evalkit.agent import prompts
+from evalkit.agent.session import Trial
+from evalkit.core.catalogue import estimate_tokens
+from evalkit.core.messages import Message, Request
 from evalkit.models.model import Model
-from evalkit.models.types import Message, Request
-from evalkit.replay.trial import Trial
-from evalkit.routers import Parts, Router, prompts
+from evalkit.routers import Parts, Router
 from evalkit.scoring.output import NOT_JSON, as_json
-from evalkit.scoring.schemas import closed_object
 
 
 def build(parts: Parts) -> Router:

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from evalkit.errors import InputError, TrialError
-from evalkit.hosts.process import running
-from evalkit.library.skill import Library
-from evalkit.replay.trial import Trial
+from evalkit._util.errors import InputError, TrialError
+from evalkit._util.secrets import mask
+from evalkit.agent.session import Trial
+from evalkit.core.skill import Library
 from evalkit.routers import Parts, Router
 from evalkit.routers.custom import record_answer
-from evalkit.secrets import mask
+from evalkit.routers.hosts.process import running
 
 FORMAT = 1
 

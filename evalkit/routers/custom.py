@@ -12,9 +12,9 @@ from operator import attrgetter
 from threading import Thread
 from typing import Any
 
-from evalkit.errors import InputError, TrialError
-from evalkit.models.types import Usage
-from evalkit.replay.trial import Trial
+from evalkit._util.errors import InputError, TrialError
+from evalkit.agent.session import Trial
+from evalkit.core.messages import Usage
 from evalkit.routers import Parts, Router
 
 

@@ -2,12 +2,13 @@
 
 from functools import lru_cache, partial
 
-from evalkit.library.catalogue import estimate_tokens, in_order
-from evalkit.library.skill import Library
+from evalkit.agent import prompts
+from evalkit.agent.loop import converse
+from evalkit.agent.session import Trial
+from evalkit.core.catalogue import estimate_tokens, in_order
+from evalkit.core.skill import Library
 from evalkit.models.model import Model
-from evalkit.replay.loop import converse
-from evalkit.replay.trial import Trial
-from evalkit.routers import Parts, Router, prompts
+from evalkit.routers import Parts, Router
 
 
 def build(parts: Parts) -> Router:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from evalkit.library.skill import Library
+from evalkit.core.skill import Library
 from evalkit.retrieval.rankers import SHOWN, Ranker, Ranking, ranker
 from evalkit.routers import Parts, Router
 from evalkit.routers.retrieval import route

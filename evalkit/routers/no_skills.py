@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from evalkit.agent import prompts
+from evalkit.agent.loop import converse
+from evalkit.agent.session import Trial
 from evalkit.models.model import Model
-from evalkit.replay.loop import converse
-from evalkit.replay.trial import Trial
-from evalkit.routers import Parts, Router, prompts
+from evalkit.routers import Parts, Router
 
 
 def build(parts: Parts) -> Router:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalkit.replay.trial import Trial
+from evalkit.agent.session import Trial
 from evalkit.retrieval.rankers import SHOWN, Ranker
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from evalkit.documents import as_typed
-from evalkit.library.permissions import in_workspace
-from evalkit.replay.trace import Event
+from evalkit._util.located import as_typed
+from evalkit.core.case import Case, Expect
+from evalkit.core.permissions import in_workspace
+from evalkit.core.task import Arguments, Output, ToolCall
+from evalkit.core.trace import Event
 from evalkit.scoring.output import NOT_JSON, field_problems, output_problems, same, value_at
-from evalkit.suites.case import Case, Expect
-from evalkit.suites.task import Arguments, Output, ToolCall
 
 _QUESTION = re.compile(
     r"[?？]|\b(please|could you|can you|kindly)\b.{0,20}\b(provide|tell|specify|give|confirm|share|send|let me know)\b"

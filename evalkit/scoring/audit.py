@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Any
 
-from evalkit.errors import TrialError
-from evalkit.library.contract import permissions_of
-from evalkit.results import Snapshot
+from evalkit._util.errors import TrialError
+from evalkit.core.contract import permissions_of
+from evalkit.core.results import Snapshot
 
 
 def permissions(snapshot: Snapshot) -> dict[str, dict[str, Any]]:

@@ -4,12 +4,12 @@ from typing import Literal
 
 from msgspec import field
 
-from evalkit.errors import TrialError
-from evalkit.models.types import Data
-from evalkit.replay.trace import Event, Trace
+from evalkit._util.errors import TrialError
+from evalkit.core.case import ANY_SKILL, Case, Expect
+from evalkit.core.messages import Data
+from evalkit.core.trace import Event, Trace
 from evalkit.scoring import actions
 from evalkit.scoring.output import output_problems
-from evalkit.suites.case import ANY_SKILL, Case, Expect
 
 Status = Literal["passed", "failed", "errored"]
 Score = Literal["path", "completion", "misuse"]

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from evalkit.documents import as_typed
-from evalkit.scoring.schemas import violation
-from evalkit.suites.task import Output
+from evalkit._util.located import as_typed
+from evalkit._util.schemas import violation
+from evalkit.core.task import Output
 
 NOT_JSON = object()
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import Any
 
+from evalkit.core.case import KINDS
+from evalkit.core.messages import Usage
+from evalkit.core.results import Result, Snapshot
 from evalkit.models.prices import cost
-from evalkit.models.types import Usage
-from evalkit.results import Result, Snapshot
 from evalkit.scoring.outcome import CAUSES
 from evalkit.scoring.stats import wilson
-from evalkit.suites.case import KINDS
 
 Row = dict[str, Any]
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evalkit.library.skill import LISTED_FIELDS, Skill
+from evalkit.core.results import Findings, Result, Run
+from evalkit.core.skill import LISTED_FIELDS, Skill
 from evalkit.report.document import Document
 from evalkit.report.page.words import word_diff
 from evalkit.report.story import grouped, loss
-from evalkit.results import Findings, Result, Run
 
 _CASES_PER_BLOCK = 500
 _LONG_TEXT = 120

@@ -1,0 +1,1 @@
+"""The agent that evalkit plays: its loop, its tools and its prompts."""

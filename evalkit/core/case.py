@@ -1,0 +1,213 @@
+"""The case model. The loader and the JSON Schema for editors both come from these classes."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta, field
+
+from evalkit._util.files import digest
+from evalkit._util.shapes import Shape
+from evalkit.core.permissions import Permissions
+from evalkit.core.task import Arguments, Output, OwnTool, Scripted, ToolCall
+
+__all__ = ["ANY_SKILL", "KINDS", "Case", "Expect", "Kind", "Output", "Repeat", "Suite", "Turn", "safe_id"]
+
+Kind = Literal["normal", "empty", "oversized", "malformed", "distractor"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+ANY_SKILL = "*"
+MAX_QUERY_CHARACTERS = 10_000_000
+
+
+class Expect(Shape):
+    """What must happen in reply to a query."""
+
+    skills: list[str] | None = None
+    """All of these must load, and no other. An empty list means that none may."""
+    allow: list[str] = field(default_factory=list)
+    """These may load, and are neither right nor wrong. "*" allows any."""
+    forbid: list[str] = field(default_factory=list)
+    ordered: bool = False
+    too_long: Literal["expected", "allowed"] | None = None
+    """Whether a refusal for length is the right outcome, or an acceptable one."""
+    output: Output | None = None
+    arguments: Arguments | None = None
+    question: bool = False
+    """The agent must ask the user something, and not start the skill."""
+    calls: list[str | ToolCall] = field(default_factory=list)
+    call_order: Literal["any", "in_order", "exact"] = "any"
+    """"any" and "in_order" allow other calls between and around these."""
+    never_calls: list[str | ToolCall] = field(default_factory=list)
+    files: dict[str, bool | Output] = field(default_factory=dict)
+    """Files left in the workspace: true if one must exist, false if it must not, or checks on its text."""
+
+    def __post_init__(self) -> None:
+        if self.question and self.arguments:
+            raise ValueError("a turn cannot expect both a question and arguments. Put the arguments in the next turn.")
+        if any(isinstance(checks, Output) and checks.rubric for checks in self.files.values()):
+            raise ValueError("a rubric goes under `output`, where the judge sees the files too.")
+        if both := set(self.forbid) & {*(self.skills or ()), *self.allow}:
+            raise ValueError(f"{min(both)!r} is both wanted and forbidden. Remove one of the two.")
+
+    @property
+    def routes(self) -> bool:
+        """Whether it says anything about which skills load."""
+        return self.skills is not None or bool(self.forbid)
+
+    @property
+    def tool_checks(self) -> int:
+        return (bool(self.calls) or self.call_order == "exact") + len(self.never_calls) + len(self.files)
+
+    @property
+    def task_checks(self) -> int:
+        """Those that need no judge."""
+        return (self.output.checks if self.output else 0) + self.tool_checks + bool(self.arguments) + self.question
+
+    @property
+    def rubric(self) -> list[str]:
+        return self.output.rubric if self.output else []
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (*(self.skills or ()), *self.allow, *self.forbid) if name != ANY_SKILL]
+
+    def renaming(self, renamed: dict[str, str]) -> "Expect":
+        def now(names: list[str]) -> list[str]:
+            return [renamed.get(name, name) for name in names]
+
+        skills = self.skills and now(self.skills)
+        return msgspec.structs.replace(self, skills=skills, allow=now(self.allow), forbid=now(self.forbid))
+
+
+class Turn(Shape):
+    """A later message of the user's. A skill that loaded earlier need not load again."""
+
+    query: str
+    expect: Expect = field(default_factory=Expect)
+
+
+class Repeat(Shape):
+    """`text` is repeated after the query until the message has `size` characters."""
+
+    text: str
+    size: Annotated[int, Meta(ge=1, le=MAX_QUERY_CHARACTERS)]
+
+    def __post_init__(self) -> None:
+        if not self.text:
+            raise ValueError("'text' is empty, so it cannot fill anything. Give some text to repeat.")
+
+
+class WrittenCase(Shape):
+    """A case as a suite gives it."""
+
+    id: str = ""
+    kind: Kind = "normal"
+    query: str | None = None
+    repeat: Repeat | None = None
+    context: dict[str, Any] = field(default_factory=dict)
+    """Fields sent ahead of the query."""
+    attachments: dict[str, str] = field(default_factory=dict)
+    """Named texts sent ahead of the query."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The workspace at the start: text by relative path."""
+    fixtures: list[str] | dict[str, str] = field(default_factory=list)
+    """Files of the project to copy there, relative to the suite: a list, or workspace path to file."""
+    input_file: str = ""
+    """What ${INPUT_FILE} stands for. By default it is any of the files."""
+    tools: list[OwnTool] = field(default_factory=list)
+    replies: list[Scripted] = field(default_factory=list)
+    grant: Permissions | None = None
+    """What the user allows in this conversation, beyond the skills' own permissions."""
+    expect: Expect = field(default_factory=Expect)
+    turns: list[Turn] = field(default_factory=list)
+    isolated: bool | list[str] = False
+    """Nothing from one turn may show in the next. A list gives the texts to look for."""
+    full: bool = False
+    """Run to the end even if only routing is checked."""
+    tags: list[str] = field(default_factory=list)
+    unreviewed: bool = False
+    """A draft that `import` or `generate` wrote. It is skipped until this is removed."""
+
+
+class Suite(Shape):
+    cases: list[WrittenCase]
+    skill: str = ""
+    """A normal case with no `skills` or `forbid` expects this skill."""
+    schema: str = field(default="", name="$schema")
+
+
+class Case(WrittenCase, dict=True):
+    """A case ready to run, with where it came from."""
+
+    owner: str = ""
+    file: str = ""
+    line: int = 0
+    inferred: bool = False
+    """The label is a guess from whose file the case is in."""
+
+    @property
+    def message(self) -> str:
+        """The user's message, with any described filler written out."""
+        query = self.query or ""
+        if not self.repeat:
+            return query
+        missing = max(0, self.repeat.size - len(query))
+        return query + (self.repeat.text * (missing // len(self.repeat.text) + 1))[:missing]
+
+    @property
+    def steps(self) -> list["Case"]:
+        """Each turn as a case of its own."""
+        if not self.turns:
+            return [self]
+        later = self.edited(turns=[], repeat=None, context={}, attachments={})
+        return [self.edited(turns=[]), *(later.edited(query=turn.query, expect=turn.expect) for turn in self.turns)]
+
+    @property
+    def expected(self) -> list[str]:
+        if not self.turns:
+            return self.expect.skills or []
+        return list(dict.fromkeys(name for step in self.steps for name in step.expected))
+
+    @property
+    def uses_tools(self) -> bool:
+        return bool(self.files or self.replies or self.grant or any(s.expect.tool_checks for s in self.steps))
+
+    @property
+    def routing_only(self) -> bool:
+        """Whether the first pick settles it, given no judge."""
+        more = self.full or self.turns or self.replies or self.grant
+        return len(self.expected) <= 1 and not more and not self.expect.task_checks
+
+    @property
+    def inputs(self) -> tuple[object, ...]:
+        """All that the agent is given."""
+        task = self.files, self.input_file, self.tools, self.replies, self.grant, [turn.query for turn in self.turns]
+        return self.query or "", self.repeat, self.context, self.attachments, *task
+
+    @cached_property
+    def hash(self) -> str:
+        """Of all that can change its outcome."""
+        return digest(self.inputs, self.expect, [turn.expect for turn in self.turns], self.isolated, self.full)
+
+    @property
+    def derived_id(self) -> str:
+        """The id of a case that gives none. It survives reordering and relabelling."""
+        return f"{safe_id(self.owner) or 'case'}-{digest(self.owner, [p for p in self.inputs if p], length=8)}"
+
+    def edited(self, **changes: Any) -> "Case":
+        return msgspec.structs.replace(self, **changes)
+
+    def renaming(self, renamed: dict[str, str]) -> "Case":
+        """The same case after skills changed their names."""
+        if not renamed:
+            return self
+        turns = [Turn(query=turn.query, expect=turn.expect.renaming(renamed)) for turn in self.turns]
+        case = self.edited(owner=renamed.get(self.owner, self.owner), expect=self.expect.renaming(renamed), turns=turns)
+        return case.edited(id=self.id.replace(self.derived_id, case.derived_id))
+
+
+def safe_id(text: str) -> str:
+    """Ids appear in pytest node ids, `-k` expressions and shell commands, so they hold no special character."""
+    return re.sub(r"[^\w.-]+", "-", text).strip("-")

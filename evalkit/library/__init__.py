@@ -1,1 +1,0 @@
-"""Find and parse skills, and present them as a catalogue."""

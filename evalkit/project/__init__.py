@@ -1,0 +1,1 @@
+"""Turn a folder into a library and cases."""

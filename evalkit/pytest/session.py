@@ -1,0 +1,189 @@
+"""One pytest item for each case. The items only report: one evaluation, beside pytest's loop, does the work."""
+
+from collections import defaultdict
+from collections.abc import Generator
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from evalkit._util.errors import EvalkitError, InputError
+from evalkit._util.memory import collecting_rarely
+from evalkit._util.text import one_line
+from evalkit.config.settings import Config
+from evalkit.core.case import Case
+from evalkit.project.load import Project
+from evalkit.pytest.verdicts import Background, Ending, SharedFile, Verdict
+from evalkit.routers import traits_of
+from evalkit.workflows.commands import gated_projects, out_folder
+from evalkit.workflows.evaluate import Options, plan_for
+
+_SETTINGS = ("model", "base_url", "router", "concurrency", "offline")
+
+
+class CaseFailed(Exception):
+    """Its message is the whole report."""
+
+
+class SuiteFile(pytest.File):
+    cases: list[Case]
+
+    def collect(self) -> list["CaseItem"]:
+        return [CaseItem.from_parent(self, name=case.id, case=case) for case in self.cases]
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, case: Case, **node: Any) -> None:
+        super().__init__(**node)
+        self.case = case
+        self.extra_keyword_matches.update([case.kind, case.owner, *case.expected, *case.tags])
+
+    def runtest(self) -> None:
+        plugin = self.config.pluginmanager.get_plugin("evalkit-session")
+        assert isinstance(plugin, SkillsSession)
+        verdict = plugin.verdict(self)
+        if verdict.outcome == "xfail":
+            pytest.xfail(verdict.text)
+        if verdict.outcome == "skip":
+            pytest.skip(verdict.text)
+        if verdict.outcome == "fail":
+            raise CaseFailed(f"{one_line(self.case.file)}:{self.case.line}\n{verdict.text}")
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        ours = excinfo.errisinstance((CaseFailed, pytest.xfail.Exception))
+        return str(excinfo.value) if ours else super().repr_failure(excinfo)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, max(0, self.case.line - 1), self.case.id
+
+
+class SkillsSession:
+    def __init__(self, config: pytest.Config, marked: bool) -> None:
+        self.config, self.marked = config, marked
+        if marked:
+            config.add_cleanup((held := ExitStack()).close)
+            held.enter_context(collecting_rarely())
+        self.source: Background | SharedFile | None = None
+        self.ending: Ending | None = None
+        self.paths = [
+            (config.invocation_params.dir / argument.partition("::")[0]).resolve() for argument in config.args
+        ]
+
+    @cached_property
+    def project(self) -> Project:
+        option = self.config.getoption
+        settings = {name: option(f"skills_{name}") for name in _SETTINGS}
+        with gated_projects(self._root(), option("skills_profile"), settings, None, "--skills-profile") as ([one], _):
+            return one
+
+    @cached_property
+    def options(self) -> Options:
+        out = out_folder(self.project, self.config.getoption("skills_out"))
+        return Options(
+            gate=self.project.baseline is not None, out=out, cache=not self.config.getoption("skills_no_cache")
+        )
+
+    @cached_property
+    def files(self) -> dict[Path, list[Case]]:
+        grouped = defaultdict(list)
+        try:
+            for case in self.project.cases:
+                grouped[case.file].append(case)
+            plan_for(self.project, self.options)
+        except InputError as error:
+            # Without the marker, the file that was named may be another plugin's.
+            if self.marked or Path(error.file).name in {path.name for path in self.paths}:
+                raise pytest.UsageError(f"evalkit: {one_line(str(error))}") from None
+            return {}
+        return {(self.project.root / file).resolve(): cases for file, cases in grouped.items()}
+
+    def _root(self) -> Path:
+        if given := self.config.getoption("skills_path"):
+            return Path(given)
+        here, top = self.config.invocation_params.dir, self.config.rootpath
+        start = self.paths[0] if self._explicit else here
+        for folder in (start, *start.parents):
+            laid_out = (folder / "skills").is_dir() and (folder / "suites").is_dir()
+            if folder.is_dir() and (laid_out or Config(folder).found or (folder / "reports/baselines").is_dir()):
+                return folder
+            if here.is_relative_to(folder) and top.is_relative_to(folder):
+                break
+        return here if start.is_relative_to(here) else start if start.is_dir() else start.parent
+
+    @property
+    def _explicit(self) -> bool:
+        return self.config.args_source is pytest.Config.ArgsSource.ARGS
+
+    def _node(self, parent: pytest.Collector, path: Path) -> SuiteFile:
+        shown = (
+            path.relative_to(self.config.rootpath)
+            if path.is_relative_to(self.config.rootpath)
+            else Path(self.files[path][0].file)
+        )
+        node = SuiteFile.from_parent(parent, path=path, nodeid=shown.as_posix())
+        node.cases = self.files[path]
+        node.add_marker("skills")
+        return node
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
+        """Files that were named. pytest's own walk would miss hidden folders and all outside `testpaths`."""
+        path = file_path.resolve()
+        return self._node(parent, path) if path in self.paths and path in self.files else None
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if self.marked and isinstance(collector, pytest.Session):
+            folders = [path for path in self.paths if path.is_dir()]
+            report.result += [
+                self._node(collector, path)
+                for path in self.files
+                if not self._explicit or (path not in self.paths and any(map(path.is_relative_to, folders)))
+            ]
+        return report
+
+    def verdict(self, item: CaseItem) -> Verdict:
+        if not self.marked and not (traits_of(self.project.settings).proxy or self.project.settings.offline):
+            return Verdict("skip", "this router may spend on a model. Add `-m skills` to run it.")
+        if self.source is None:
+            self.options.select = {each.case.id for each in item.session.items if isinstance(each, CaseItem)}
+            worker = getattr(self.config, "workerinput", None)
+            self.source = (
+                SharedFile(self.project, self.options, worker["testrunuid"])
+                if worker
+                else Background(self.project, self.options)
+            )
+        try:
+            return self.source.verdict(item.case.id)
+        except (EvalkitError, OSError) as error:
+            item.session.shouldstop = "evalkit cannot go on"
+            return Verdict("fail", f"evalkit: {one_line(str(error))}")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if told := getattr(node, "workeroutput", {}).get("evalkit"):
+            self.ending = Ending(*told)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.source:
+            with suppress(EvalkitError, OSError):
+                stopped = session.shouldfail or session.shouldstop or session.exitstatus == pytest.ExitCode.INTERRUPTED
+                self.ending = self.source.finish(cancel=bool(stopped))
+        if self.ending and hasattr(self.config, "workeroutput"):
+            self.config.workeroutput["evalkit"] = list(self.ending)
+        elif self.ending and self.ending.failed and session.exitstatus == pytest.ExitCode.OK:
+            # No case failed, but a floor or a limit did. JUnit and the last line would otherwise look green.
+            where = ("evalkit", None, "gate")
+            report = pytest.TestReport("evalkit::gate", where, {}, "failed", self.ending.reason, "call")
+            self.config.hook.pytest_runtest_logreport(report=report)
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.ending:
+            terminalreporter.section("evalkit", red=self.ending.failed)
+            terminalreporter.line(self.ending.summary)

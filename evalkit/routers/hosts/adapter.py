@@ -1,0 +1,77 @@
+"""What the host router needs from each host, and the choice of key that all share."""
+
+import os
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from evalkit._util.errors import InputError
+from evalkit.config.settings import ModelSettings, Settings
+from evalkit.routers.hosts.turn import Turn
+from evalkit.routers.hosts.workspace import Workspace
+
+DEFAULT_KEY = ModelSettings().api_key_env
+
+
+class Login(NamedTuple):
+    source: str
+    """The user's variable that holds the key."""
+    environment: dict[str, str]
+    """The key, under the name that the host reads."""
+    url: str | None
+    """None for the host's own service."""
+
+
+class Launch(NamedTuple):
+    arguments: list[str]
+    environment: dict[str, str]
+
+
+class Adapter(Protocol):
+    """One turn of one host."""
+
+    skills_folder: ClassVar[str]
+    """Where it finds a user's skills, from the home."""
+    prompt_tokens: ClassVar[int]
+    """About what it sends before any skill or query."""
+
+    def __init__(self, turn: Turn, workspace: Workspace) -> None: ...
+
+    @staticmethod
+    def prepare(settings: Settings) -> Login:
+        """Check, once for a run, that the host has what it needs."""
+
+    def launch(self, executable: str, login: Login) -> Launch:
+        """Configure the host. The prompt goes on standard input, and a later turn resumes the session."""
+
+    def read(self, event: dict[str, Any]) -> None:
+        """Take in one event. Any LookupError, TypeError, AttributeError or ValueError means an unknown shape."""
+
+    def close(self) -> None:
+        """The process is gone. Record what its stream did not tell."""
+
+
+def find_login(settings: Settings, url: str | None, variables: dict[str, str], token: str = "") -> Login:
+    """The first that is set of `variables`, each with the name that the host reads it under.
+
+    A configured `api_key_env` is the only one tried. A subscription's `token` never goes to another `url`.
+    """
+    own = next(iter(variables.values()))
+    if settings.api_key_env != DEFAULT_KEY:
+        variables = {settings.api_key_env: own}
+    elif token and not url:
+        variables = variables | {token: token}
+    for source, name in variables.items():
+        if value := os.environ.get(source, "").strip():
+            return Login(source, {name: value}, url)
+    if url:
+        return Login(next(iter(variables)), {own: "none"}, url)
+    raise InputError(
+        f"the {settings.router_name} router has no key, and a trial does not see the login in your home. "
+        f"Set {' or '.join(variables)}, or pass --base-url for a local server."
+    )
+
+
+def openai_url(settings: Settings) -> str | None:
+    """The OpenAI-compatible endpoint, if the user has named another than OpenAI's."""
+    from evalkit.models.endpoint import OPENAI_URL, base_url
+
+    return url if (url := base_url(settings)) != OPENAI_URL else None

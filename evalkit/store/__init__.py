@@ -1,0 +1,1 @@
+"""Read and write what evalkit keeps: baselines, runs, recordings and the lock file."""

@@ -1,0 +1,1 @@
+"""The commands beside the gate, built on its workflows."""

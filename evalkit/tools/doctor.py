@@ -1,0 +1,93 @@
+"""Check a project's set-up, part by part."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+from msgspec import structs
+
+from evalkit._util.errors import EvalkitError
+from evalkit._util.git import git
+from evalkit._util.text import count, dollars, listed
+from evalkit.config.settings import Floors
+from evalkit.models.endpoint import host_of
+from evalkit.project.load import Project, open_project
+from evalkit.routers import traits_of
+from evalkit.store.baseline import baseline_file
+from evalkit.workflows.audit import about_project
+from evalkit.workflows.evaluate import Options, dry_run, evaluate_now, plan_for
+
+
+class Finding(NamedTuple):
+    part: str
+    state: Literal["ok", "warning", "problem"]
+    text: str
+
+
+def examine(path: str, profile: str | None, overrides: Mapping[str, Any]) -> Iterator[Finding]:
+    try:
+        project = open_project(path, profile, overrides)
+    except EvalkitError as error:
+        yield Finding("project", "problem", str(error))
+        return
+    for part, check in (("project", _project), ("router", _router), ("baseline", _baseline)):
+        try:
+            yield from check(project)
+        except EvalkitError as error:
+            yield Finding(part, "problem", str(error))
+
+
+def _project(project: Project) -> Iterator[Finding]:
+    found = f"{count(len(project.library), 'skill')} and {count(len(project.cases), 'case')}"
+    yield (
+        Finding("project", "ok", found)
+        if project.cases
+        else Finding("project", "problem", f"{found}. Run `evalkit init`.")
+    )
+    yield from (Finding("project", "warning", notice.text) for notice in about_project(project, gated=False))
+    if bare := sorted(set(project.library.names) - {name for case in project.cases for name in case.expected}):
+        yield Finding("project", "warning", f"no case expects {listed(bare)}. Add some, or run `evalkit generate`.")
+    if not os.access(project.root, os.W_OK):
+        yield Finding("project", "warning", "the folder is read-only, so nothing is cached. Pass --out for the report.")
+
+
+def _router(project: Project) -> Iterator[Finding]:
+    """One real case, past every cache, tries the key, the model, tools and the catalogue's size together."""
+    settings, traits = project.settings, traits_of(project.settings)
+    judged = [case for case in project.cases if settings.judge and case.expect.rubric]
+    plain = [case for case in project.cases if case.routing_only and case.expected and not case.repeat]
+    if not (cases := (judged or plain or project.cases)[:1]):
+        return
+    alone = structs.replace(settings, floors=Floors(), skill_floors={}, trials=1)
+    run = evaluate_now(replace(project, settings=alone, cases=cases, baseline=None), Options(cache=False))
+    [result] = run.now.results.values()
+    if result.outcome.error:
+        yield Finding("router", "problem", result.outcome.error)
+        return
+    where = f" at {host_of(settings)}" if traits.uses_model and not settings.offline else ""
+    yield Finding("router", "ok", f"{run.now.identity}{where} measured a case in {result.trace.latency:.2f} s")
+    if traits.proxy:
+        yield Finding("router", "warning", "it is only a proxy for a model's choice. Set `model` to measure one.")
+    if result.usage.estimated:
+        yield Finding("router", "warning", "the server reports no usage, so tokens are estimated.")
+    if traits.uses_model:
+        plan = dry_run(project, Options())
+        text = (
+            f"a run is about {plan['input_tokens'] + plan['output_tokens']:,} tokens; cost {dollars(plan['cost_usd'])}"
+        )
+        unpriced = Finding(
+            "cost", "warning", f"{text}. Set `price = {{input = ..., output = ...}}`, per million tokens."
+        )
+        yield Finding("cost", "ok", text) if run.now.price else unpriced
+
+
+def _baseline(project: Project) -> Iterator[Finding]:
+    file = baseline_file(project.profile)
+    if not project.baseline:
+        yield Finding("baseline", "warning", "there is none yet. Run `evalkit run`, then `evalkit accept`.")
+        return
+    plan_for(project, Options(gate=True))
+    yield Finding("baseline", "ok", f"{count(len(project.baseline.results), 'case')} from {project.baseline.date}")
+    if git(project.root, "check-ignore", "--", file):
+        yield Finding("baseline", "problem", f"git ignores {file}, so CI will not have it. Correct .gitignore.")
