@@ -10,6 +10,7 @@ import pytest
 import yaml
 from scripted import Server
 
+from evalkit._util import secrets
 from evalkit.cli import main
 
 REPOSITORY = Path(__file__).parent
@@ -35,6 +36,10 @@ class Done:
     def json(self):
         assert self.out, self.err
         return json.loads(self.out)
+
+    @property
+    def regressed(self):
+        return sorted(found["case"] for found in self.json["regressions"])
 
     @property
     def cases(self):
@@ -104,14 +109,36 @@ class Workspace:
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         subprocess.run(["git", *identity, *arguments], cwd=self.root, check=True, capture_output=True)
 
+    def commit(self, message="A change"):
+        if not (self.root / ".git").exists():
+            self.git("init", "-b", "main")
+        self.git("add", "-A")
+        self.git("commit", "--allow-empty", "-m", message)
+        return self
+
+    def move(self, name, to):
+        (self.root / to).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).rename(self.root / to)
+
+    def remove(self, name):
+        shutil.rmtree(path) if (path := self.root / name).is_dir() else path.unlink()
+
+    def everything(self):
+        """The text of every file that the project now holds."""
+        files = [path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts]
+        return {path.relative_to(self.root).as_posix(): path.read_text("utf-8", "replace") for path in files}
+
     def copy(self, name):
         return shutil.copytree(self.root, self.root.with_name(name), symlinks=True)
 
 
 @pytest.fixture(autouse=True)
 def _no_real_endpoint(monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("OPENAI_", "GITHUB_", "PYTEST_XDIST"))]:
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_", "GITHUB_", "PYTEST_XDIST"))]:
         monkeypatch.delenv(name)
+    # Each test stands for a process of its own.
+    monkeypatch.setattr(secrets, "_live", set())
+    monkeypatch.setattr(secrets, "_live_in_errors", set())
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 python dev.py run [ARGS]     evalkit run, on the example library
 python dev.py test [ARGS]    the tests
-python dev.py lint           ruff and mypy
+python dev.py lint           ruff, mypy and the floors of the packages
 python dev.py COMMAND ...    any other evalkit command
 """
 
@@ -18,9 +18,13 @@ HOME = ROOT / ".venv"
 PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def module(*arguments):
-    if code := subprocess.run([PYTHON, "-m", *arguments], cwd=ROOT).returncode:
+def run(*command):
+    if code := subprocess.run(command, cwd=ROOT).returncode:
         sys.exit(code)
+
+
+def module(*arguments):
+    run(PYTHON, "-m", *arguments)
 
 
 def install(target):
@@ -45,6 +49,7 @@ def main(command="--help", *arguments):
         module("ruff", "check", ".")
         module("ruff", "format", "--check", ".")
         module("mypy")
+        run(PYTHON.with_name("lint-imports"), "--no-cache", "--no-logo")
     else:
         module("evalkit", command, *arguments)
 

@@ -15,8 +15,8 @@ from pathlib import Path
 from tabulate import tabulate
 from timing import timed
 
-from evalkit.project.load import open_project
 from evalkit.tools.init import start_project
+from evalkit.workflows.opening import open_project
 
 EVALKIT = str(Path(sys.executable).with_name("evalkit"))
 

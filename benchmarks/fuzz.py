@@ -19,7 +19,7 @@ import msgspec
 import yaml
 
 from evalkit._util.errors import InputError
-from evalkit.project.load import open_project
+from evalkit.workflows.opening import open_project
 
 GRADERS = [
     {"type": "skill-used", "value": {"pattern": "p*", "min": 1}},

@@ -16,14 +16,17 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from evalkit.config.settings import Price, Settings
+from evalkit.config.settings import Settings
 from evalkit.core.case import Case, Expect
-from evalkit.core.messages import Call, Reply, Usage
+from evalkit.core.messages import Call, Reply
+from evalkit.core.run import Baseline
 from evalkit.core.skill import Library, Skill
-from evalkit.project.load import Project
+from evalkit.core.usage import Price, Usage
 from evalkit.project.tree import Tree
 from evalkit.scoring.stats import binomial_tail
-from evalkit.workflows.evaluate import Options, evaluate
+from evalkit.workflows.evaluate import evaluate
+from evalkit.workflows.opening import Project
+from evalkit.workflows.options import Options
 
 SKILLS = 20
 GUILTY = "It takes on nearby work too."
@@ -110,8 +113,12 @@ async def simulate(seeds, rows, fixed, cases=300):
     tallies = {row: Counter() for row in rows}
     for seed in seeds:
         before = probabilities(random.Random(seed), cases)
-        project = Project(Tree(Path()), Path(), "default", SETTINGS, LIBRARY, suite, None, [], [], [])
-        baseline = (await evaluate(project, Options(backend=Simulated(before, before, seed, fixed)))).now
+        project = Project(
+            Tree(Path()), LIBRARY, suite, home=Path(), profile="default", settings=SETTINGS, baseline=None
+        )
+        baseline = Baseline(
+            **vars((await evaluate(project, Options(backend=Simulated(before, before, seed, fixed)))).now)
+        )
         for row, tally in tallies.items():
             rng = random.Random(f"{seed} {row}")
             after = harmed(row, before, rng)

@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from evalkit.project.load import open_project
+from evalkit.workflows.opening import open_project
 
 
 def compare(data: Path, name: str) -> tuple[int, list[str], Counter[str]]:

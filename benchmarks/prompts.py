@@ -17,9 +17,11 @@ from tabulate import tabulate
 from tokenizers import Tokenizer
 
 from evalkit.core.case import Case, Expect
-from evalkit.core.messages import Call, Reply, Usage
-from evalkit.project.load import open_project
-from evalkit.workflows.evaluate import Options, evaluate_now
+from evalkit.core.messages import Call, Reply
+from evalkit.core.usage import Usage
+from evalkit.workflows.evaluate import evaluate, wait_for
+from evalkit.workflows.opening import open_project
+from evalkit.workflows.options import Options
 
 TOKENIZER = Tokenizer.from_file(hf_hub_download("ibm-granite/granite-3.3-2b-instruct", "tokenizer.json")).compile()
 
@@ -54,7 +56,7 @@ for library in sys.argv[1:]:
         project = open_project(library, None, {"model": "none", "router": router, "full": True, "max_tokens": 10**10})
         wanted = {case.message: case.expected[0] for case in project.cases if len(case.expected) == 1}
         cases = [Case(id=str(n), query=q, expect=Expect(skills=[wanted[q]])) for n, q in enumerate(wanted)]
-        evaluate_now(replace(project, cases=cases), Options(backend=(model := Counting(wanted))))
+        wait_for(evaluate(replace(project, cases=cases), Options(backend=(model := Counting(wanted)))))
         rows.append(
             [project.root.name, len(project.library), len(cases), router, mean(model.picking), mean(model.answering)]
         )

@@ -21,9 +21,9 @@ from retrieval import add_shared, libraries, rows_in
 
 import evalkit
 from evalkit.cli import main as command
-from evalkit.core.results import Run
+from evalkit.core.run import Run
 from evalkit.core.skill import LISTED_FIELDS, Library
-from evalkit.project.load import open_project
+from evalkit.workflows.opening import open_project
 
 UNRELATED = "Plans a vegetable garden: what to sow in each bed, and how often to water it."
 VAGUE = "Helps with various tasks."

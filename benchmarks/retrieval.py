@@ -25,7 +25,7 @@ from tabulate import tabulate
 from evalkit.config.retrieval import Retrieval
 from evalkit.config.settings import Settings
 from evalkit.core.skill import Library, Skill
-from evalkit.project.skills.discover import read_shelf, select
+from evalkit.project.skills.discover import read_skills, select
 from evalkit.project.tree import walk
 from evalkit.retrieval.bm25 import Weights
 from evalkit.retrieval.rankers import Ranker, ranker
@@ -58,7 +58,7 @@ def rows_in(file: Path) -> list[dict]:
 def libraries(shared: Path) -> dict[str, tuple[Library, list[dict]]]:
     return {
         folder.name: (
-            select(read_shelf(walk(folder.resolve(), [], [], confined=False)), ["."]).library,
+            select(read_skills(walk(folder.resolve(), [], [], confined=False)), ["."]).library,
             rows_in(shared / f"data/labels/{folder.name}.jsonl"),
         )
         for folder in sorted((shared / "data/libraries").iterdir())

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evalkit._util.errors import EvalkitError, InputError
-    from evalkit.core.results import Run
+    from evalkit.core.run import Run
     from evalkit.core.skill import Library, Skill
     from evalkit.workflows.commands import accept, check, run
 
@@ -19,7 +19,7 @@ _MODULES = {
     "InputError": "_util.errors",
     "Library": "core.skill",
     "Skill": "core.skill",
-    "Run": "core.results",
+    "Run": "core.run",
 }
 
 

@@ -20,6 +20,10 @@ class InputError(EvalkitError):
         super().__init__(f"{place(file, line)}: {problem}" if file else problem)
 
 
+class Excessive(InputError):
+    """A limit on size or depth was passed, so a more lenient reading must not be tried."""
+
+
 class TrialError(EvalkitError):
     """One trial could not be measured. The others go on."""
 

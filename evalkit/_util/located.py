@@ -6,22 +6,15 @@ nothing, so `no`, `1.10`, `007` and dates survive. `shapes.fit` converts the res
 
 import json
 import re
-import stat
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import date, time
-from pathlib import Path
+from itertools import accumulate, repeat
 from typing import Any
 
-from evalkit._util.errors import InputError
+from evalkit._util.errors import Excessive, InputError
 
-MAX_FILE_BYTES = 32 * 2**20
 MAX_DEPTH = 64
 MAX_ALIAS_CHARACTERS = 8 * 2**20
-
-
-class Excessive(InputError):
-    """A limit on size or depth was passed, so a more lenient reading must not be tried."""
 
 
 class Map(dict[str, Any]):
@@ -58,84 +51,68 @@ def line_of(container: object, key: Any, default: int = 0) -> int:
     return default
 
 
-def read_text(path: Path, shown: str, limit: int = MAX_FILE_BYTES) -> str:
-    """The text of a UTF-8 file, with line ends normalised. `shown` names it in errors."""
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise InputError("is not an ordinary file. Put the file itself here.", shown)
-        if status.st_size > limit:
-            raise Excessive(f"larger than the limit of {limit / 2**20:g} MB. Split it up.", shown)
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError("not UTF-8 text. Save the file as UTF-8.", shown, line) from None
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}.", shown) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError("not UTF-8 text: it holds NUL bytes, as UTF-16 does. Save the file as UTF-8.", shown, line)
-    return text
-
-
 def parse(text: str, file: str) -> Any:
     """Parse JSON or YAML, as the file's name says."""
     return parse_json(text, file) if file.lower().endswith(".json") else parse_yaml(text, file, hashes=True)
 
 
-# The builder's input: (kind, value or anchor name, line, anchor to define).
-_Token = tuple[str, Any, int, str | None]
-
-
 def parse_json(text: str, file: str, first_line: int = 1) -> Any:
+    """The standard library parses. Its result is then walked in step with the text's tokens, for their lines."""
     try:
-        json.loads(text, strict=False)
+        data = json.loads(
+            text, strict=False, object_pairs_hook=tuple, parse_float=_plain, parse_int=_plain, parse_constant=str
+        )
     except json.JSONDecodeError as error:
         problem = f"not valid JSON: {error.msg}. Look for a stray or missing comma or quote, or a comment."
         raise InputError(problem, file, error.lineno + first_line - 1) from None
-    except (RecursionError, ValueError):
-        raise Excessive("nested too deep, or holds a number too long to read.", file, first_line) from None
-    return _build(_json_tokens(text, file, first_line), file, repeats=False)
+    except RecursionError:
+        raise _too_deep(file, first_line) from None
+    tokens = _JSON_TOKEN.findall(text)
+    lines = accumulate(map(str.count, tokens, repeat("\n")), initial=first_line)
+    next(lines)
+    if _SURROGATE_ESCAPE.search(text):
+        _refuse_half_surrogates(tokens, file, first_line)
+    return _located(data, next(lines), lines, file, 0)
 
 
-def skim_json(text: str, file: str) -> Any:
-    """`parse_json` at several times the speed, but only mappings know their lines, and their keys do not."""
-    if not re.search(r"\\u[dD][89a-fA-F]", text):
-        starts, keys_lines = _object_lines(text, file), dict[str, int]()
-
-        def located(pairs: list[tuple[str, Any]]) -> Map:
-            found = Map.__new__(Map)
-            found.update(pairs)
-            if len(found) < len(pairs):
-                raise ValueError("a repeated key")
-            found.line, found.lines = next(starts), keys_lines
-            return found
-
-        # The exact parser puts whatever is wrong into words.
-        with suppress(ValueError, RecursionError, IndexError, StopIteration, Excessive):
-            return json.loads(text, object_pairs_hook=located, parse_float=_plain, parse_int=_plain, parse_constant=str)
-    return parse_json(text, file)
+# A key, a scalar or an opening bracket, with all that lies between it and the one before.
+_JSON_TOKEN = re.compile(r'[\s,:\]}]*+(?:"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[{]|[^\s,:\]}]++|\Z)')
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def _object_lines(text: str, file: str) -> Iterator[int]:
-    """The line on which each object starts, in the order in which they end."""
-    unquoted = "".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2])
-    line, opened, starts = 1, list[int](), list[int]()
-    for mark in unquoted.translate(_ALL_BUT_MARKS):
-        if mark == "\n":
-            line += 1
-        elif mark == "}":
-            starts.append(opened.pop())
-        elif mark == "]":
-            opened.pop()
-        elif len(opened) < MAX_DEPTH:
-            opened.append(line)
-        else:
-            raise _too_deep(file, line)
-    yield from starts
+def _located(value: Any, line: int, lines: Iterator[int], file: str, depth: int) -> Any:
+    """`value` starts on `line`, and `lines` gives that of each later token. An object is a tuple of pairs."""
+    if not isinstance(value, _JSON_CONTAINERS):
+        return value
+    if depth >= MAX_DEPTH:
+        raise _too_deep(file, line)
+    if isinstance(value, list):
+        items = Seq(line)
+        for item in value:
+            items.put(_located(item, line := next(lines), lines, file, depth + 1), line)
+        return items
+    fields = Map(line)
+    for key, item in value:
+        if key in fields:
+            raise _repeated(key, fields, file, next(lines))
+        fields.lines[key] = next(lines)
+        fields[key] = _located(item, next(lines), lines, file, depth + 1)
+    return fields
 
 
-_ALL_BUT_MARKS = {code: None for code in range(128) if chr(code) not in "{}[]\n"}
+_JSON_CONTAINERS = (tuple, list)
+
+
+def _refuse_half_surrogates(tokens: list[str], file: str, line: int) -> None:
+    for token in tokens:
+        line += token.count("\n")
+        text = json.loads(token[token.index('"') :], strict=False) if _SURROGATE_ESCAPE.search(token) else ""
+        if re.search("[\ud800-\udfff]", text):
+            raise InputError("holds half of a \\u surrogate pair. Complete or remove it.", file, line)
+
+
+def _repeated(key: str, fields: Map, file: str, line: int) -> InputError:
+    return InputError(f"{key!r} is already set on line {fields.lines[key]}. Keep one.", file, line)
 
 
 def _too_deep(file: str, line: int) -> Excessive:
@@ -168,26 +145,8 @@ def parse_yaml(text: str, file: str, first_line: int = 1, *, repeats: bool = Fal
         raise InputError(problem, file, line) from None
 
 
-_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s,:\[\]{}]+')
-_JSON_BRACKETS = {"{": "map", "[": "seq", "}": "end", "]": "end"}
-
-
-def _json_tokens(text: str, file: str, line: int) -> Iterator[_Token]:
-    for match in _JSON_TOKEN.finditer(text):
-        token = match[0]
-        if token == "\n":
-            line += 1
-        elif token in _JSON_BRACKETS:
-            yield _JSON_BRACKETS[token], None, line, None
-        elif token[0] != '"':
-            yield "scalar", _plain(token), line, None
-        else:
-            value = json.loads(token, strict=False) if "\\" in token else token[1:-1]
-            if "\\u" in token and re.search("[\ud800-\udfff]", value):
-                raise InputError("holds half of a \\u surrogate pair. Complete or remove it.", file, line)
-            yield "scalar", value, line, None
-            line += token.count("\n")
-
+# The builder's input: (kind, value or anchor name, line, anchor to define).
+_Token = tuple[str, Any, int, str | None]
 
 # YAML starts a comment at any blank before a #, but `issue #12` is text. People put a blank after a comment's #.
 CUT_BY_HASH = re.compile(r"[ \t]#[^\s#]\S*(?:[ \t]++(?!#(?:\s|$))\S+)*+")
@@ -293,7 +252,7 @@ def _add(parent: _Open, value: Any, line: int, file: str, repeats: bool) -> None
             raise InputError("a key must be text. Put quotes around text that starts with { or [.", file, line)
         parent.key = key = as_typed(value)
         if key in into.lines and not repeats:
-            raise InputError(f"{key!r} is already set on line {into.lines[key]}. Keep one.", file, line)
+            raise _repeated(key, into, file, line)
         into.lines[key] = line
     else:
         sources = (value if isinstance(value, Seq) else [value]) if parent.key == "<<" else []

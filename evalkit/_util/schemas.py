@@ -1,5 +1,6 @@
 """JSON Schema checks that never leave the machine."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache, lru_cache
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import msgspec
 
 from evalkit._util.errors import TrialError
+from evalkit._util.patterns import search
 
 _STRUCTURE = {"$schema", "$ref", "type", "properties", "anyOf", "oneOf", "allOf", "enum"}
 _ANNOTATIONS = {"title", "description", "default", "examples", "format", "then", "else", "minContains", "maxContains"}
@@ -77,7 +79,7 @@ def _typed(node: Any, key: str = "") -> Any:
 @lru_cache(maxsize=1024)
 def _validator(encoded: bytes) -> Any:
     from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
+    from jsonschema.validators import extend, validator_for
     from referencing import Registry
 
     schema = msgspec.json.decode(encoded)
@@ -90,7 +92,22 @@ def _validator(encoded: bytes) -> Any:
         raise ValueError(f"not a JSON Schema: at {error.json_path}, {error.message[:200]}.") from None
     _refuse_typos(schema)
     # An empty registry, because the default one fetches any $ref that is a URL.
-    return dialect(schema, registry=Registry())
+    timed = {"pattern": _pattern, "patternProperties": _pattern_properties}
+    return extend(dialect, timed)(schema, registry=Registry())  # type: ignore[no-untyped-call]
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Any]:
+    from jsonschema import ValidationError
+
+    if isinstance(value, str) and not search(pattern, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _pattern_properties(validator: Any, schemas: dict[str, Any], value: Any, schema: Any) -> Iterator[Any]:
+    for pattern, own in schemas.items():
+        for key in value if isinstance(value, dict) else ():
+            if search(pattern, key):
+                yield from validator.descend(value[key], own, path=key, schema_path=pattern)
 
 
 def closed_object(**properties: Any) -> dict[str, Any]:

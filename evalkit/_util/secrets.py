@@ -4,11 +4,13 @@ Time is linear: a pattern starts only at the start of a word and never backtrack
 It is tried only on text that holds one of its anchors, so text with no secret costs a few substring searches.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
+from urllib.parse import quote
 
 from evalkit._util.errors import InputError
 
@@ -83,6 +85,41 @@ _MADE_UP = re.compile(r"(?i)abcdef|123456|fake|[_-]test[_-]")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+\d{0,4}+|[A-Z]{2,}+\d{0,4}+|[A-Za-z]?\d{0,4}+[\W_])++")
 
 
+_STAND_INS = {"sk-no-key-required", "no-key-required", "not-required", "token-abc123", "your-api-key"}
+"""What local servers' manuals give as a key. A skill may well quote one."""
+
+_live: set[str] = set()
+"""Values that this process holds as credentials, and that no ordinary text would contain by chance."""
+_live_in_errors: set[str] = set()
+"""Those, and the ones that could also be an ordinary word. Masking them in an answer would change its score."""
+
+
+def protect(value: str, *, only_in_errors: bool = False) -> None:
+    """From now on, mask `value` in the text that enters evalkit."""
+    if not (value := value.strip()):
+        return
+    spellings = {value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")}
+    _live_in_errors.update(spellings)
+    distinctive = len(value) >= 12 or (len(value) >= 6 and not value.isalpha() and any(map(str.isdigit, value)))
+    if distinctive and not only_in_errors and value not in _STAND_INS:
+        _live.update(spellings)
+
+
+def hide_live(text: str) -> str:
+    """For files and replies: `text` without the protected values."""
+    for value in sorted(_live, key=len, reverse=True):
+        text = text.replace(value, MASK)
+    return text
+
+
+def mask_error(text: str, width: int | None = 300) -> str:
+    """What another program said went wrong, on one line. It is masked before it is cut, or half a key would show."""
+    for value in sorted(_live_in_errors, key=len, reverse=True):
+        whole_word = rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])"
+        text = text.replace(value, MASK) if len(value) >= 6 else re.sub(whole_word, MASK, text)
+    return mask(" ".join(text.split()))[:width]
+
+
 def find(text: str) -> list[Secret]:
     """The credentials in `text`, in order, leaving out placeholders such as a row of x."""
     found = []
@@ -98,6 +135,7 @@ def mask(text: str) -> str:
 
     It hides more than `find` reports, since hiding a placeholder costs little and showing a weak password much.
     """
+    text = hide_live(text)
     found = [
         Secret(shape.kind, start, end, False)
         for shape, start, end in _matches(text)

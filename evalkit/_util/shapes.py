@@ -19,6 +19,14 @@ class Shape(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fie
     """Data that people write. A `ValueError` from `__post_init__` is reported at its line."""
 
 
+class Data(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Data that evalkit writes."""
+
+
+class FrozenData(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The same, where nothing may change it."""
+
+
 def as_boolean(value: object) -> bool | None:
     """The boolean that a scalar spells, if any."""
     return _BOOLEANS.get(as_typed(value).strip().lower())

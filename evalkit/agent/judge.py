@@ -7,22 +7,22 @@ from typing import Any
 from evalkit._util.errors import TrialError
 from evalkit._util.schemas import closed_object
 from evalkit.agent.prompts import JUDGE
-from evalkit.agent.session import Trial
+from evalkit.agent.session import Session
 from evalkit.core.messages import Message, Reply, Request
+from evalkit.core.usage import cost
 from evalkit.models.model import Model
-from evalkit.models.prices import cost
 from evalkit.scoring.output import as_json
 
 _QUERY_CHARACTERS = 8000
 
 
-async def judge(trial: Trial, model: Model) -> None:
+async def judge(session: Session, model: Model, statements: list[str]) -> None:
     """Record a verdict on each statement of this turn's rubric, if the router gave an answer to judge."""
-    answers, statements = trial.this_turn("answer"), trial.case.expect.rubric
-    if not answers or trial.trace.of("unavailable"):
+    answers = session.record.this_turn("answer")
+    if not answers or session.record.trace.of("unavailable"):
         return
-    work = {"request": trial.case.message[:_QUERY_CHARACTERS], "answer": answers[-1].text}
-    for event in trial.this_turn("files"):
+    work = {"request": session.given.message[:_QUERY_CHARACTERS], "answer": answers[-1].text}
+    for event in session.record.this_turn("files"):
         work["files"] = event.data
     numbers = [str(number) for number in range(1, len(statements) + 1)]
     system = JUDGE.format(statements="\n".join(f"{n}. {text}" for n, text in zip(numbers, statements, strict=True)))
@@ -32,9 +32,9 @@ async def judge(trial: Trial, model: Model) -> None:
         schema=closed_object(**dict.fromkeys(numbers, verdict)),
     )
     read = partial(_verdicts, statements)
-    reply = await model.ask(request, trial.number, fresh=trial.fresh, vet=read)
+    reply = await model.ask(request, session.trial, fresh=session.fresh, vet=read)
     data = {"verdicts": read(reply), "cost_usd": cost(reply.usage, model.price)}
-    trial.note("judge", name=reply.model, data=data, usage=reply.usage, seconds=reply.seconds)
+    session.record.note("judge", name=reply.model, data=data, usage=reply.usage, seconds=reply.seconds)
 
 
 def _verdicts(statements: list[str], reply: Reply) -> list[dict[str, Any]]:

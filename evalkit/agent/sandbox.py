@@ -17,7 +17,7 @@ from posixpath import dirname, normpath
 import msgspec
 
 from evalkit._util.errors import InputError, TrialError
-from evalkit.agent.session import Trial
+from evalkit.agent.session import Session
 from evalkit.core.contract import dependencies_of, permissions_of
 from evalkit.core.permissions import WORKSPACE, in_workspace
 from evalkit.core.skill import Skill
@@ -61,9 +61,9 @@ def require_sandbox() -> None:
 
 
 async def run_sandboxed(
-    trial: Trial, skill: Skill, interpreter: list[str], path: str, args: list[str], files: dict[str, str]
+    session: Session, skill: Skill, interpreter: list[str], path: str, args: list[str], files: dict[str, str]
 ) -> Ended:
-    credentials = _credentials(trial, skill)
+    credentials = _credentials(session, skill)
 
     def mounted(name: str) -> str:
         """The project's layout is kept, so that a script finds shared ones by their relative paths."""
@@ -73,7 +73,7 @@ async def run_sandboxed(
         "argv": [*interpreter, _PROJECT + mounted(path), *args],
         "files": files,
         "environment": credentials,
-        "needs": [*interpreter, *(name for name in dependencies_of(skill) if name not in trial.library)],
+        "needs": [*interpreter, *(name for name in dependencies_of(skill) if name not in session.library)],
         "seconds": SECONDS,
     }
     with tempfile.TemporaryDirectory(prefix="evalkit-skill-") as scratch:
@@ -83,7 +83,7 @@ async def run_sandboxed(
         raise TrialError(
             f"{skill.name} needs {', '.join(ended.missing)}, which the sandbox lacks. Install it beside evalkit."
         )
-    real = [value for name, value in credentials.items() if name in trial.settings.credentials]
+    real = [value for name, value in credentials.items() if name in session.settings.credentials]
 
     def masked(text: str) -> str:
         return re.sub("|".join(map(re.escape, real)), "[credential]", text) if real else text
@@ -100,11 +100,11 @@ def _lay_out(folder: Path, files: dict[str, str]) -> None:
         file.chmod(0o755)
 
 
-def _credentials(trial: Trial, skill: Skill) -> dict[str, str]:
-    granted = filter(None, (permissions_of(skill), trial.case.grant))
+def _credentials(session: Session, skill: Skill) -> dict[str, str]:
+    granted = filter(None, (permissions_of(skill), session.given.grant))
     values = {}
     for name in (name for permissions in granted for name in permissions.credentials):
-        variable = trial.settings.credentials.get(name)
+        variable = session.settings.credentials.get(name)
         values[name] = os.environ.get(variable, "") if variable else f"dummy-{name}"
         if not values[name]:
             raise InputError(f"`credentials` maps {name} to the variable {variable}, which is not set. Set it.")

@@ -8,11 +8,11 @@ from posixpath import basename, normpath, splitext
 from typing import Any
 from urllib.parse import urlsplit
 
-from evalkit._util.files import digest
+from evalkit._util.digest import digest
 from evalkit._util.located import as_typed
 from evalkit._util.schemas import violation
 from evalkit.agent import prompts
-from evalkit.agent.session import Trial
+from evalkit.agent.session import Session
 from evalkit.core.contract import permissions_of, schema_of
 from evalkit.core.messages import Tool
 from evalkit.core.permissions import UNDECLARED, in_workspace
@@ -32,11 +32,11 @@ class _Denied(Exception):
     """Its message is the action that is not allowed."""
 
 
-def offered(trial: Trial) -> list[Tool]:
+def offered(session: Session) -> list[Tool]:
     """The working tools appear once the case or a loaded skill has a use for them."""
-    skills = _loaded(trial)
-    working = trial.uses_tools or any(skill.resources or skill.registry("permissions") for skill in skills)
-    own = [Tool(name=t.name, description=t.description, parameters=t.parameters) for t in trial.case.tools]
+    skills = session.skills.in_play
+    working = session.has_workspace or any(skill.resources or skill.registry("permissions") for skill in skills)
+    own = [Tool(name=t.name, description=t.description, parameters=t.parameters) for t in session.given.tools]
     starts = [
         Tool(name=_start_tool(skill), description=f"Start {skill.name} with its arguments.", parameters=schema)
         for skill in skills
@@ -55,30 +55,26 @@ def briefing(skill: Skill) -> str:
     return text
 
 
-async def use(trial: Trial, name: str, arguments: dict[str, Any]) -> str:
+async def use(session: Session, name: str, arguments: dict[str, Any]) -> str:
     """Carry out one call to an offered tool, and return what the agent is told."""
-    if skill := next((skill for skill in _loaded(trial) if _start_tool(skill) == name), None):
-        problem = trial.start(skill, arguments)
+    if skill := next((skill for skill in session.skills.in_play if _start_tool(skill) == name), None):
+        problem = session.skills.start(skill, arguments)
         return f"Error: {problem}" if problem else "Started. Now follow the skill's instructions."
-    if problem := violation(arguments, next(tool for tool in offered(trial) if tool.name == name).parameters):
-        trial.note("invalid", name=name, data=arguments, text=problem)
+    if problem := violation(arguments, next(tool for tool in offered(session) if tool.name == name).parameters):
+        session.record.note("invalid", name=name, data=arguments, text=problem)
         return f"Error: {problem}"
-    action = _Action(trial, name, arguments)
+    action = _Action(session, name, arguments)
     try:
         result, ok = await action.take(), True
     except _Failed as failure:
         result, ok = f"Error: {failure}", False
     except _Denied as denial:
-        trial.note("denied", name=name, data=arguments, text=str(denial)[:300])
+        session.record.note("denied", name=name, data=arguments, text=str(denial)[:300])
         return f"Error: permission denied to {denial}."
     if len(result) > MAX_RESULT_CHARACTERS:
         result = result[:MAX_RESULT_CHARACTERS] + "\n(cut off here)"
-    trial.note("tool", name=name, data=arguments, text=result, ok=ok, rules=sorted(action.rules))
+    session.record.note("tool", name=name, data=arguments, text=result, ok=ok, rules=sorted(action.rules))
     return result
-
-
-def _loaded(trial: Trial) -> list[Skill]:
-    return [skill for name in trial.loaded if (skill := trial.library.get(name))]
 
 
 def _start_tool(skill: Skill) -> str:
@@ -89,8 +85,8 @@ def _start_tool(skill: Skill) -> str:
 class _Action:
     """One call: it is audited first, then answered by the case's script if there is one, or else for real."""
 
-    def __init__(self, trial: Trial, name: str, arguments: dict[str, Any]) -> None:
-        self.trial, self.name, self.arguments = trial, name, arguments
+    def __init__(self, session: Session, name: str, arguments: dict[str, Any]) -> None:
+        self.session, self.name, self.arguments = session, name, arguments
         self.rules: set[str] = set()
 
     async def take(self) -> str:
@@ -106,12 +102,12 @@ class _Action:
         return self._scripted_or_fail("the tool has no reply for these arguments.")
 
     def _rule(self, action: str, *targets: str) -> str:
-        trial = self.trial
-        inputs = [trial.case.input_file] if trial.case.input_file else trial.case.files
-        own = (permissions_of(trial.actor) if trial.actor else None) or UNDECLARED
+        session = self.session
+        inputs = [session.given.input_file] if session.given.input_file else session.given.files
+        own = (permissions_of(session.skills.actor) if session.skills.actor else None) or UNDECLARED
         if rule := own.rule_for(action, targets, inputs):
             return rule
-        return "granted" if trial.case.grant and trial.case.grant.rule_for(action, targets, inputs) else ""
+        return "granted" if session.given.grant and session.given.grant.rule_for(action, targets, inputs) else ""
 
     def _audit(self, action: str, *targets: str) -> None:
         if not (rule := self._rule(action, *targets)):
@@ -124,9 +120,9 @@ class _Action:
         return path
 
     def _scripted(self) -> str | None:
-        for index, entry in enumerate(self.trial.case.replies):
-            if matches(entry, self.name, self.arguments) and self.trial.answered[index] != entry.times:
-                self.trial.answered[index] += 1
+        for index, entry in enumerate(self.session.given.replies):
+            if matches(entry, self.name, self.arguments) and self.session.answered[index] != entry.times:
+                self.session.answered[index] += 1
                 if entry.error:
                     raise _Failed(entry.error)
                 return as_typed(entry.reply)
@@ -138,10 +134,10 @@ class _Action:
         return reply
 
     async def _read(self) -> str:
-        path, files = self._path("read"), self.trial.files
+        path, files = self._path("read"), self.session.files
         if path not in files and (below := [name for name in files if not path or name.startswith(f"{path}/")]):
             return "\n".join(sorted(name for name in below if self._rule("read", name))) or "(no files)"
-        if path not in files and any(path in (skill.resources or ()) for skill in _loaded(self.trial)):
+        if path not in files and any(path in (skill.resources or ()) for skill in self.session.skills.in_play):
             return await self._resource()
         self._audit("read", path)
         if (reply := self._scripted()) is None and path not in files:
@@ -150,7 +146,7 @@ class _Action:
 
     async def _write(self) -> str:
         self._audit("write", path := self._path("write"))
-        reply, files = self._scripted(), self.trial.files
+        reply, files = self._scripted(), self.session.files
         if not path or any(name.startswith(f"{path}/") or path.startswith(f"{name}/") for name in files):
             raise _Failed(f"{path or '.'} is a folder, or lies under a file.")
         files[path] = self.arguments["content"]
@@ -158,10 +154,10 @@ class _Action:
 
     def _own_file(self, action: str) -> tuple[str, Skill | None]:
         """The path that was asked for, and the loaded skill that has it, which is then the one acting."""
-        path, trial = normpath(self.arguments["path"].replace("\\", "/")), self.trial
-        for skill in filter(None, [trial.actor, *reversed(_loaded(trial))]):
+        path, session = normpath(self.arguments["path"].replace("\\", "/")), self.session
+        for skill in filter(None, [session.skills.actor, *reversed(session.skills.in_play)]):
             if path in (skill.resources or ()):
-                trial.actor = skill
+                session.skills.act_as(skill)
                 return path, skill
         if path.startswith(("/", "..", "~")):
             raise _Denied(f"{action} {path}, which is outside the skill's folder")
@@ -196,8 +192,8 @@ class _Action:
             return self._scripted_or_fail(f"no loaded skill has a script {path}.")
         if (reply := self._scripted()) is not None:
             return reply
-        if not self.trial.settings.run_scripts:
-            self.trial.note(
+        if not self.session.settings.run_scripts:
+            self.session.record.note(
                 "unavailable", text=f"{path} of {skill.name} has no scripted reply. Add one, or pass --run-scripts."
             )
             raise _Failed("scripts cannot be run here.")
@@ -206,9 +202,9 @@ class _Action:
     async def _run_for_real(self, skill: Skill, path: str, interpreter: tuple[str, ...], args: list[str]) -> str:
         from evalkit.agent.sandbox import run_sandboxed
 
-        files = self.trial.files
+        files = self.session.files
         given = {name: text for name, text in files.items() if self._rule("read", name)}
-        ended = await run_sandboxed(self.trial, skill, [*interpreter], path, args, given)
+        ended = await run_sandboxed(self.session, skill, [*interpreter], path, args, given)
         self.rules.update(self._rule("read", name) for name in given)
         changed = sorted(name for name in {*given, *ended.files} if given.get(name) != ended.files.get(name))
         for name in changed:

@@ -13,7 +13,6 @@ from importlib import import_module
 from types import ModuleType
 
 from evalkit._util.errors import EvalkitError
-from evalkit._util.memory import collecting_rarely
 
 COMMANDS = {
     "init": "write a config and starter suites; where there is no skill, the example library",
@@ -57,7 +56,6 @@ def _module(command: str) -> ModuleType:
     return import_module(f"{__name__}.{'import_' if command == 'import' else command}")
 
 
-@collecting_rarely()
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     for stream in (sys.stdout, sys.stderr):
@@ -90,7 +88,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def program() -> int:
-    """`main`, for a process that is about to end and so need not look for garbage on the way out."""
+    """`main` as a process of its own, which alone may tune the garbage collector.
+
+    A run keeps nearly all that it allocates, so looking for garbage often, or on the way out, frees little.
+    """
+    gc.set_threshold(200_000)
     code = main()
     gc.freeze()
     return code

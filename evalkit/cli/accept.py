@@ -40,5 +40,10 @@ def main(args: Namespace) -> int:
         print(f"Accepted {count(each.stored, 'case')}{''.join(f'; {n:,} {what}' for what, n in rest.items() if n)}.")
         if each.unaccepted:
             print(f"Not named, so still failing the gate: {listed(each.unaccepted)}. Name each with --case.")
+        if each.waived:
+            print(f"The baseline keeps your reason for {count(each.waived, 'finding')}.")
+        if each.still_guarded:
+            cases = f"{count(len(each.still_guarded), 'case')} ({listed(each.still_guarded)})"
+            print(f'No longer in the suite, but still guarded: {cases}. To retire them, accept with --reason "...".')
         print(f"Commit it: git add {one_line(shlex.quote(str(Path(args.path, each.file))))}")
     return 0

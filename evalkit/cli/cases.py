@@ -10,7 +10,7 @@ from evalkit._util.errors import InputError, place, suggest
 from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
 from evalkit.core.case import ANY_SKILL, Case
-from evalkit.project.load import Project, open_project
+from evalkit.workflows.opening import Project, open_project
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -4,15 +4,11 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
 from evalkit._util.errors import InputError
-from evalkit._util.files import write_text
-from evalkit._util.text import listed, one_line
 from evalkit.cli import shared
-from evalkit.replay.plan import changed_skills
-from evalkit.report.markdown import markdown
-from evalkit.workflows.commands import gated_projects, out_folder, reported
-from evalkit.workflows.evaluate import Options, dry_run, plan_for
-
-_WORST_FIRST = ("regressed", "unmeasured", "pass")
+from evalkit.workflows.commands import evaluate_all
+from evalkit.workflows.options import Options
+from evalkit.workflows.planning import dry_run
+from evalkit.workflows.profiles import gated_projects
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -30,47 +26,25 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    outputs = None if args.dry_run else shared.outputs(args)
     if args.approve and not args.base:
         raise InputError("--approve goes with --base. To accept a regression here, use `evalkit accept`.")
-    options = Options(gate=True, cache=not args.no_cache, record=args.record, shard=args.shard)
-    options = replace(options, quick=args.quick, upgrade=args.upgrade, approve=args.approve, advice=args.advice)
-    with gated_projects(
-        args.path,
-        args.profile,
-        shared.overrides(args) | {"lock": args.locked},
-        args.base,
-        "--profile" if args.shard else "",
-    ) as (projects, notices):
-        if args.dry_run:
+    overrides, one_by = shared.overrides(args) | {"lock": args.locked}, "--profile" if args.shard else ""
+    with gated_projects(args.path, args.profile, overrides, args.base, one_by) as (projects, notes):
+        options = Options(
+            gate=True,
+            cache=not args.no_cache,
+            record=args.record,
+            shard=args.shard,
+            quick=args.quick,
+            upgrade=args.upgrade,
+            approve=args.approve,
+            advice=args.advice,
+            notes=notes,
+            invocation=shared.invocation(args),
+        )
+        if outputs is None:
             return shared.print_forecasts(args, [dry_run(project, options) for project in projects])
-        for project in projects[1:]:
-            plan_for(project, options)  # so that a set-up error in any profile comes before all spending
-        top, others = out_folder(projects[0], args.out), [project.profile for project in projects[1:]]
-        each = [
-            replace(options, out=top, siblings=others, notices=notices),
-            *(replace(options, out=top / n) for n in others),
-        ]
         with shared.progress() as watch:
-            done = [reported(project, replace(own, watch=watch)) for project, own in zip(projects, each, strict=True)]
-    run, result = min(done, key=lambda pair: _WORST_FIRST.index(pair[0].verdict))
-    shared.export(args, result, top)
-    agents = {
-        each.profile: {
-            "verdict": each.verdict,
-            "headline": told["headline"],
-            "changed_skills": changed_skills(each.before.library, each.now.library) if each.before else [],
-        }
-        for each, told in done
-    }
-    if others:
-        write_text(top / "summary.md", "\n".join(markdown(told) for _, told in done))
-    if args.json:
-        shared.print_json(result | {"profiles": agents})
-        return run.exit_code
-    for (_, told), own in zip(done, each, strict=True):
-        shared.print_summary(args, told, own.out or top)
-        print(end="\n" if others else "")
-    for name, agent in agents.items() if others else ():
-        affected = f"affected by {listed(agent['changed_skills'])}" if agent["changed_skills"] else "not affected"
-        print(one_line(f"Agent {name}, {affected}. {agent['headline']}"))
-    return run.exit_code
+            runs = evaluate_all(projects, replace(options, watch=watch), outputs.out)
+    return shared.conclude(args, runs, outputs)

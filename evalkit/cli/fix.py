@@ -8,11 +8,13 @@ from collections import defaultdict
 from evalkit._util.errors import InputError
 from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.project.load import Project, open_project
-from evalkit.routers import traits_of
+from evalkit.routers.registry import name_of
+from evalkit.tools.bench import Bench
 from evalkit.tools.fix import Proposal, propose
 from evalkit.tools.rewrite import overwrite, with_description
-from evalkit.workflows.evaluate import Options, running
+from evalkit.workflows.opening import Project, open_project
+from evalkit.workflows.options import Options
+from evalkit.workflows.sampling import running
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -44,19 +46,19 @@ def main(args: Namespace) -> int:
             if path.read_bytes() != stored:
                 raise InputError("changed while the fix was measured. Run again.", skill.file)
             overwrite(path, new)
-    proxy = traits_of(project.settings).proxy
+    proxy = not project.router.noisy
     if args.json:
         applied = bool(diff and args.apply)
         shared.print_json({"format": 1, "proxy": proxy, **vars(proposal), "diff": "\n".join(diff), "applied": applied})
     else:
-        print(f"Router: {project.settings.router_name}, a proxy for a model's choice.\n" if proxy else "", end="")
+        print(f"Router: {name_of(project.settings)}, a proxy for a model's choice.\n" if proxy else "", end="")
         _show(proposal, diff, args.apply)
     return 1 if proposal.refusal else 0
 
 
 async def _propose(project: Project, name: str, options: Options) -> Proposal:
     async with running(project, options) as runner:
-        return await propose(runner, project, name, runner.access.model() if project.settings.model else None)
+        return await propose(Bench(project, runner), name, runner.access.model() if project.settings.model else None)
 
 
 def _show(proposal: Proposal, diff: list[str], applied: bool) -> None:

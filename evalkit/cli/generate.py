@@ -6,10 +6,12 @@ from pathlib import Path
 
 from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.project.load import Project, open_project
 from evalkit.project.suites.drafts import write_drafts
+from evalkit.routers.registry import PROXY
 from evalkit.tools.generate import Drafts, draft
-from evalkit.workflows.evaluate import Options, running
+from evalkit.workflows.opening import Project, open_project
+from evalkit.workflows.options import Options
+from evalkit.workflows.sampling import running
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -28,7 +30,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    project = open_project(args.path, args.profile, shared.overrides(args) | {"drafts": True, "router": "lexical"})
+    project = open_project(args.path, args.profile, shared.overrides(args) | {"drafts": True, "router": PROXY})
     drafts = asyncio.run(_draft(project, args))
     file = None
     if drafts.cases:

@@ -8,11 +8,12 @@ from pathlib import Path
 from evalkit._util.errors import InputError
 from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.project.load import open_project
 from evalkit.project.suites.drafts import write_drafts
+from evalkit.routers.registry import PROXY
 from evalkit.tools.logs.draft import choose_drafts
 from evalkit.tools.logs.read import Log, find_logs, read_logs
 from evalkit.tools.logs.tally import Tally, Use
+from evalkit.workflows.opening import open_project
 
 _HEADING = "Written by `evalkit import`. Each label is what an agent did, which may not be what it should have done."
 _PROBLEMS_SHOWN = 10
@@ -36,8 +37,8 @@ def main(args: Namespace) -> int:
     if args.out and Path(args.out).suffix.lower() not in (".yaml", ".yml"):
         raise InputError("drafts are written as YAML. Give --out a file name that ends in .yaml.", args.out)
     paths = find_logs(args.logs)
-    project = open_project(args.project, args.profile, {"drafts": True, "router": "lexical"})
-    tally = Tally(project.library, project.settings.renamed)
+    project = open_project(args.project, args.profile, {"drafts": True, "router": PROXY})
+    tally = Tally(project.library, project.renamed)
     logs: list[Log] = []
     tally.add_all(read_logs(paths, logs))
     problems = [log.problem for log in logs if log.problem]

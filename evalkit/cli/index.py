@@ -11,9 +11,11 @@ from evalkit._util.secrets import masking_errors
 from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
 from evalkit.config.settings import DEFAULT_PROFILE, Config
-from evalkit.project.load import Project, open_project, project_root
-from evalkit.store.lock import LOCK_FILE, lock_problems, lock_text, refuse_newer
+from evalkit.project.contents import project_root
+from evalkit.store.lock import LOCK_FILE, lock_text, refuse_newer
 from evalkit.tools.index import MARK, Index, build_index, full_index, reach_source, refuse_foreign, short_index
+from evalkit.workflows.locking import entries_of, lock_problems
+from evalkit.workflows.opening import Project, open_project
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -72,8 +74,8 @@ def _write(args: Namespace, project: Project, profiles: list[Project], index: In
         folder / f"{stem}.txt": f"{MARK}\n{short_index(project.library)}",
     }
     if not args.no_lock:
-        refuse_newer(project.tree)
-        texts[project.tree.path(LOCK_FILE)] = lock_text(profiles)
+        refuse_newer(project.tree.path(LOCK_FILE))
+        texts[project.tree.path(LOCK_FILE)] = lock_text(entries_of(profiles))
     for path in texts:
         refuse_foreign(path, shared.shown_path(path))
     for path, text in texts.items():

@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from evalkit.cli import shared
-from evalkit.routers import ROUTERS
-from evalkit.workflows.commands import gated_projects, out_folder, reported
-from evalkit.workflows.evaluate import Options
+from evalkit.workflows.commands import evaluate_all
 from evalkit.workflows.merge import Shards
+from evalkit.workflows.options import Options
+from evalkit.workflows.profiles import gated_projects
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -21,18 +21,24 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    outputs = shared.outputs(args)
     shards = Shards(args.shards)
     first = shards.first
     # A stored run never chooses the endpoint, or code to import.
     args.model = args.model or first.now.identity.model
-    args.router = args.router or (first.now.identity.router if first.now.identity.router in ROUTERS else None)
-    with gated_projects(args.path, first.profile, shared.overrides(args), args.base) as ([project], _):
-        out = out_folder(project, args.out)
+    args.router = args.router or shards.chosen_router()
+    with (
+        gated_projects(args.path, first.profile, shared.overrides(args), args.base) as ([project], _),
+        shared.progress() as watch,
+    ):
         options = Options(
-            gate=first.findings is not None, out=out, upgrade=first.upgraded is not None, approve=args.approve
+            gate=first.gated,
+            upgrade=first.upgraded is not None,
+            approve=args.approve,
+            measured=shards.measured_on(project),
+            notes=tuple(shards.notes()),
+            invocation=shared.invocation(args),
+            watch=watch,
         )
-        options.shards, options.notices = shards, list(shards.notices())
-        with shared.progress() as options.watch:
-            run, result = reported(project, options)
-    shared.conclude(args, result, out)
-    return run.exit_code
+        runs = evaluate_all([project], options, outputs.out)
+    return shared.conclude(args, runs, outputs)

@@ -8,12 +8,14 @@ from typing import Any
 from evalkit._util.text import count, dollars, one_line, percent
 from evalkit.cli import shared
 from evalkit.core.trace import Trace
-from evalkit.project.load import Project, open_project
-from evalkit.replay.plan import Plan, forecast
+from evalkit.replay.plan import Plan
 from evalkit.replay.runner import Watch
 from evalkit.report.terminal import table
 from evalkit.tools.mutate import Mutant, mutants, try_mutants
-from evalkit.workflows.evaluate import Options, running
+from evalkit.workflows.opening import Project, open_project
+from evalkit.workflows.options import Options
+from evalkit.workflows.planning import forecast
+from evalkit.workflows.sampling import running
 
 _MOST_SHOWN = 30
 

@@ -3,10 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from evalkit._util.files import make_ignored_folder
 from evalkit.cli import shared
-from evalkit.report.files import write_reports
-from evalkit.store.runs import DEFAULT_OUT, read_run
+from evalkit.store.folder import DEFAULT_OUT
+from evalkit.workflows.publish import Outputs, read_runs
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -20,12 +19,6 @@ def main(args: Namespace) -> int:
     folder = Path(args.source or args.path)
     if not args.source and not (folder / "run.json").is_file():
         folder /= DEFAULT_OUT
-    run, out = read_run(folder), Path(args.out or folder)
-    make_ignored_folder(out)
-    result = write_reports(run, out)
-    shared.export(args, result, out)
-    if args.json:
-        shared.print_json(result)
-    else:
-        shared.print_summary(args, result, out, advise=False)
+    outputs = Outputs(Path(args.out or folder), Path(args.junit) if args.junit else None, args.csv)
+    shared.conclude(args, read_runs(folder), outputs, advise=False)
     return 0

@@ -3,14 +3,14 @@
 import asyncio
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import Literal
 
 from evalkit._util.errors import InputError
 from evalkit._util.text import one_line
 from evalkit.cli import shared
-from evalkit.project.load import open_project
 from evalkit.retrieval.explain import Explanation, Row, explain
 from evalkit.retrieval.rankers import ranker
+from evalkit.routers.registry import name_of, ranker_of
+from evalkit.workflows.opening import open_project
 
 _WORDS_SHOWN = 6
 
@@ -28,12 +28,12 @@ def main(args: Namespace) -> int:
     if args.top < 1:
         raise InputError(f"--top must be at least 1, not {args.top}.")
     project = open_project(args.path, args.profile, {"router": args.router})
-    own = project.settings.router_name
-    kind: Literal["lexical", "hybrid"] = "hybrid" if own == "hybrid" else "lexical"
+    own = name_of(project.settings)
+    kind = ranker_of(project.settings)
     query = sys.stdin.buffer.read() if args.query == "-" else args.query.encode(errors="replace")
     query = query.decode(errors="replace")
     ranking = ranker(kind, project.settings, project.home / ".evalkit", project.home)
-    found = asyncio.run(explain(ranking, project.library, query, args.top))
+    found = asyncio.run(explain(ranking, project.library.offered, query, args.top))
     for error in project.broken:
         print(f"evalkit: left out: {one_line(str(error))}", file=sys.stderr)
     if args.json:

@@ -1,11 +1,13 @@
 """`evalkit run`."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 from evalkit.cli import shared
-from evalkit.project.load import open_project
-from evalkit.workflows.commands import out_folder, reported
-from evalkit.workflows.evaluate import Options, dry_run
+from evalkit.workflows.commands import evaluate_all
+from evalkit.workflows.opening import open_project
+from evalkit.workflows.options import Options
+from evalkit.workflows.planning import dry_run
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -14,12 +16,11 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    outputs = None if args.dry_run else shared.outputs(args)
     project = open_project(args.path, args.profile, shared.overrides(args) | {"drafts": args.drafts})
-    out = out_folder(project, args.out)
-    options = Options(out=out, cache=not args.no_cache, record=args.record, shard=args.shard)
-    if args.dry_run:
+    options = Options(cache=not args.no_cache, record=args.record, shard=args.shard, invocation=shared.invocation(args))
+    if outputs is None:
         return shared.print_forecasts(args, [dry_run(project, options)])
-    with shared.progress() as options.watch:
-        run, result = reported(project, options)
-    shared.conclude(args, result, out)
-    return run.exit_code
+    with shared.progress() as watch:
+        runs = evaluate_all([project], replace(options, watch=watch), outputs.out)
+    return shared.conclude(args, runs, outputs)

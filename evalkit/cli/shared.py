@@ -1,7 +1,6 @@
 """Flags and output that several commands share."""
 
 import os
-import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
@@ -11,10 +10,13 @@ from typing import Any
 
 import msgspec
 
-from evalkit._util.files import refuse_foreign, replacing
-from evalkit._util.text import count, dollars, one_line
+from evalkit._util.text import count, dollars, listed, one_line
+from evalkit.config.credentials import private_segments
+from evalkit.core.run import Invocation, Run
+from evalkit.core.verdict import EXIT_CODES
 from evalkit.replay.runner import Watch
-from evalkit.report.document import Document, next_command
+from evalkit.report.report import Report
+from evalkit.workflows.publish import Outputs, cleared_outputs, publish, worst
 
 _SETTINGS: dict[str, tuple[type, str, str]] = {
     "model": (str, "NAME", "the model to call; with one, the default router is agent"),
@@ -107,57 +109,69 @@ def progress() -> Iterator[Watch]:
             yield Watch(lambda name, total: bar.reset(task, description=name, total=total), lambda _: bar.advance(task))
 
 
-def export(args: Namespace, result: Document, out: Path) -> None:
-    """Write the files that only a flag asks for."""
-    if args.junit:
-        from evalkit.report.ci import junit
-
-        with replacing(Path(args.junit)) as stream:
-            stream.write(junit(result))
-    if args.csv:
-        from evalkit.report.frames import write_csv
-
-        refuse_foreign(out, {"cases.csv": b"id,query,kind,status", "skills.csv": b"skill,cases,passed"})
-        for table in ("cases", "skills"):
-            write_csv(result, table, out / f"{table}.csv")
+def outputs(args: Namespace) -> Outputs:
+    """Where the reports go. The last run's are taken away, so call it first."""
+    return cleared_outputs(args.path, args.out, args.junit, args.csv, confined=bool(getattr(args, "base", None)))
 
 
-def print_summary(args: Namespace, result: Document, out: Path, *, advise: bool = True) -> None:
+def invocation(args: Namespace) -> Invocation:
+    flags = []
+    for name in (
+        "model",
+        "router",
+        "judge",
+        "host",
+        "base_url",
+        "trials",
+        "full",
+        "offline",
+        "run_scripts",
+        "all_cases",
+    ):
+        flag, value = f"--{name.replace('_', '-')}", getattr(args, name, None)
+        if value is True:
+            flags.append(flag)
+        elif value:
+            flags += [flag, "URL" if name == "base_url" and private_segments(value) else str(value)]
+    return Invocation(path=args.path, flags=tuple(flags), base=getattr(args, "base", None) or "", out=args.out or "")
+
+
+def conclude(args: Namespace, runs: list[Run], outputs: Outputs, *, advise: bool = True) -> int:
+    """Write the reports, print the result, and return the exit code."""
+    reports = publish(runs, outputs)
+    speaker = worst(reports)
+    if args.json:
+        print_json(speaker)
+    elif len(reports) == 1:
+        _print_summary(args, speaker, outputs.out, advise)
+    else:
+        for report in reports:
+            _print_summary(args, report, outputs.out / report.profile, advise=False)
+            print()
+        for name, agent in speaker.profiles.items():
+            affected = f"affected by {listed(agent.changed_skills)}" if agent.changed_skills else "not affected"
+            print(one_line(f"Agent {name}, {affected}. {agent.headline}"))
+        _print_next(speaker, advise)
+    return EXIT_CODES[speaker.verdict]
+
+
+def _print_summary(args: Namespace, report: Report, out: Path, advise: bool) -> None:
     from evalkit.report.terminal import summary
 
-    print(summary(result))
+    print(summary(report))
     print(f"Report: {one_line(shown_path(out / 'report.html'))}")
-    if not advise:
-        return
-    given = [
-        (f"--{name.replace('_', '-')}", getattr(args, name, None))
-        for name in ("model", "router", "judge", "host", "base_url", "base")
-    ]
-    flags = "".join(f" {flag} {shlex.quote(value)}" for flag, value in given if value)
-    flags += "".join(
-        f" --{name.replace('_', '-')}"
-        for name in ("full", "offline", "run_scripts", "all_cases")
-        if getattr(args, name, None)
-    )
-    command, why = next_command(result, args.path, flags)
-    if args.out and command.startswith("evalkit accept"):
-        command += f" --from {shlex.quote(args.out)}"
-    print(f"Next: {one_line(command)}   # {one_line(why)}")
-    if os.environ.get("GITHUB_ACTIONS") == "true":
+    _print_next(report, advise)
+    if args.command != "report" and os.environ.get("GITHUB_ACTIONS") == "true":
         from evalkit.report.ci import annotations
 
-        for line in annotations(
-            result, Path(os.path.relpath(args.path, os.environ.get("GITHUB_WORKSPACE"))).as_posix()
-        ):
+        folder = Path(os.path.relpath(args.path, os.environ.get("GITHUB_WORKSPACE"))).as_posix()
+        for line in annotations(report, folder):
             print(line)
 
 
-def conclude(args: Namespace, result: Document, out: Path) -> None:
-    export(args, result, out)
-    if args.json:
-        print_json(result)
-    else:
-        print_summary(args, result, out)
+def _print_next(report: Report, advise: bool) -> None:
+    if advise:
+        print(f"Next: {one_line(report.next.command)}   # {one_line(report.next.why)}")
 
 
 def print_forecasts(args: Namespace, forecasts: list[dict[str, Any]]) -> int:

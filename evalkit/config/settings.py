@@ -9,28 +9,20 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field, json, to_builtins
 
 from evalkit._util.errors import InputError, suggest
-from evalkit._util.located import Map, line_of, read_text
+from evalkit._util.files import read_text
+from evalkit._util.located import Map, line_of
 from evalkit._util.shapes import Shape, fit
 from evalkit.config.formats import FieldMap
 from evalkit.config.hosts import Hosts
 from evalkit.config.lint import Lint
 from evalkit.config.retrieval import Retrieval
+from evalkit.core.usage import Amount, Price
 
 DEFAULT_PROFILE = "default"
 CONFIG_FILES = ("evalkit.toml", "pyproject.toml")
 
 Count = Annotated[int, Meta(ge=1)]
-Amount = Annotated[float, Meta(ge=0)]
 Rate = Annotated[float, Meta(ge=0, le=1)]
-
-
-class Price(Shape):
-    """US dollars for a million tokens. The cache rates default to the input rate."""
-
-    input: Amount
-    output: Amount
-    cached: Amount | None = None
-    cache_write: Amount | None = None
 
 
 class ModelSettings(Shape):
@@ -113,10 +105,6 @@ class Settings(ModelSettings):
         if self.judge and not self.judge.model:
             raise ValueError("[judge] needs a `model`. Add one, or remove the table.")
 
-    @property
-    def router_name(self) -> str:
-        return self.router or ("agent" if self.model else "lexical")
-
 
 class Config:
     """A project's config file: shared settings, and profiles that override them."""
@@ -127,7 +115,7 @@ class Config:
         profiles = self._shared.pop("profiles", {})
         line = line_of(self._shared, "profiles")
         fit(profiles, dict[str, Settings], self.file, line, "'profiles'")
-        fit(self._shared, Settings, self.file)
+        self._shared_folders = fit(self._shared, Settings, self.file).skills
         self._profiles: dict[str, Map] = {DEFAULT_PROFILE: Map(), **profiles}
         for name in profiles:
             if not re.fullmatch(r"\w[\w.-]*", name):
@@ -159,8 +147,15 @@ class Config:
             judge.timeout = judge.timeout if "timeout" in merged["judge"] else settings.timeout
         if "skills" in own:
             # A profile's folders come last, and a later folder's skill replaces an earlier one of its name.
-            settings.skills = fit(self._shared, Settings, self.file).skills + settings.skills
+            settings.skills = (self._shared_folders or ["."]) + settings.skills
         return settings
+
+    def folders_of_others(self, profile: str) -> list[str]:
+        """Folders of skills that only other profiles name. They are no part of "the whole project"."""
+        if self._shared_folders:
+            return []
+        folders = {name: fit(own.get("skills", []), list[str], self.file) for name, own in self._profiles.items()}
+        return [folder for each in folders.values() for folder in each if folder not in (".", *folders[profile])]
 
 
 def _read(root: Path) -> tuple[str, Map]:

@@ -7,12 +7,10 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, field
 
-from evalkit._util.files import digest
+from evalkit._util.digest import digest
 from evalkit._util.shapes import Shape
 from evalkit.core.permissions import Permissions
 from evalkit.core.task import Arguments, Output, OwnTool, Scripted, ToolCall
-
-__all__ = ["ANY_SKILL", "KINDS", "Case", "Expect", "Kind", "Output", "Repeat", "Suite", "Turn", "safe_id"]
 
 Kind = Literal["normal", "empty", "oversized", "malformed", "distractor"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -72,6 +70,12 @@ class Expect(Shape):
     @property
     def names(self) -> list[str]:
         return [name for name in (*(self.skills or ()), *self.allow, *self.forbid) if name != ANY_SKILL]
+
+    def without_rubric(self) -> "Expect":
+        if not (self.output and self.output.rubric):
+            return self
+        output = msgspec.structs.replace(self.output, rubric=[])
+        return msgspec.structs.replace(self, output=output if output.checks else None)
 
     def renaming(self, renamed: dict[str, str]) -> "Expect":
         def now(names: list[str]) -> list[str]:
@@ -138,6 +142,22 @@ class Suite(Shape):
     schema: str = field(default="", name="$schema")
 
 
+class Given(msgspec.Struct, frozen=True, kw_only=True):
+    """One turn of a case as the agent gets it: all its inputs, and nothing of what is expected."""
+
+    query: str
+    repeat: Repeat | None
+    message: str
+    """The query, with any described filler written out."""
+    context: dict[str, Any]
+    attachments: dict[str, str]
+    files: dict[str, str]
+    input_file: str
+    tools: list[OwnTool]
+    replies: list[Scripted]
+    grant: Permissions | None
+
+
 class Case(WrittenCase, dict=True):
     """A case ready to run, with where it came from."""
 
@@ -146,6 +166,23 @@ class Case(WrittenCase, dict=True):
     line: int = 0
     inferred: bool = False
     """The label is a guess from whose file the case is in."""
+    former_id: str = ""
+    """Set if the case has left the suite and only the baseline still has it: the id that it had there."""
+
+    @property
+    def given(self) -> Given:
+        return Given(
+            query=self.query or "",
+            repeat=self.repeat,
+            message=self.message,
+            context=self.context,
+            attachments=self.attachments,
+            files=self.files,
+            input_file=self.input_file,
+            tools=self.tools,
+            replies=self.replies,
+            grant=self.grant,
+        )
 
     @property
     def message(self) -> str:
@@ -195,6 +232,11 @@ class Case(WrittenCase, dict=True):
     def derived_id(self) -> str:
         """The id of a case that gives none. It survives reordering and relabelling."""
         return f"{safe_id(self.owner) or 'case'}-{digest(self.owner, [p for p in self.inputs if p], length=8)}"
+
+    def without_rubrics(self) -> "Case":
+        """What is left of the case where there is no judge."""
+        turns = [Turn(query=turn.query, expect=turn.expect.without_rubric()) for turn in self.turns]
+        return self.edited(expect=self.expect.without_rubric(), turns=turns)
 
     def edited(self, **changes: Any) -> "Case":
         return msgspec.structs.replace(self, **changes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evalkit._util.files import digest
+from evalkit._util.digest import digest
 from evalkit.core.skill import Library, Skill
 
 

@@ -2,43 +2,10 @@
 
 from typing import Any, Literal, Protocol
 
-import msgspec
 from msgspec import field
 
-
-class Data(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """Data that evalkit writes."""
-
-
-class Usage(Data):
-    """Token counts. `cached` and `cache_write` are parts of `input`, and `reasoning` of `output`."""
-
-    input: int = 0
-    output: int = 0
-    cached: int = 0
-    cache_write: int = 0
-    reasoning: int = 0
-    catalogue: int = 0
-    """The share of `input` that the skill listing took, by size."""
-    body: int = 0
-    """The share of `input` that skill bodies took, by size."""
-    estimated: bool = False
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            input=self.input + other.input,
-            output=self.output + other.output,
-            cached=self.cached + other.cached,
-            cache_write=self.cache_write + other.cache_write,
-            reasoning=self.reasoning + other.reasoning,
-            catalogue=self.catalogue + other.catalogue,
-            body=self.body + other.body,
-            estimated=self.estimated or other.estimated,
-        )
-
-    @property
-    def total(self) -> int:
-        return self.input + self.output
+from evalkit._util.shapes import Data
+from evalkit.core.usage import Usage
 
 
 class Call(Data):

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import field
 
-from evalkit._util.files import digest
+from evalkit._util.digest import digest
+from evalkit._util.shapes import as_boolean
 
 LISTED_FIELDS = ("description", "when_to_use", "when_not_to_use")
 LOADED_FIELDS = ("input_schema", "output_schema", "permissions", "dependencies", "cooldown")
@@ -28,11 +29,23 @@ class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=
     """The text files beside it, by path from its folder. None if they were not read."""
     file: str = ""
     """Where it was read, relative to the project and with forward slashes."""
+    renamed_to: str = ""
+    """For a skill of the baseline whose name has changed since: its name today."""
+
+    @property
+    def key(self) -> str:
+        """What cases and traces call it. A model is shown `name`, which in an old library is the old one."""
+        return self.renamed_to or self.name
+
+    @property
+    def manual_only(self) -> bool:
+        """Whether its author keeps it from the model, so that only a person can start it."""
+        return bool(self.meta and as_boolean(self.meta.get("disable-model-invocation", False)))
 
     @cached_property
     def hash(self) -> str:
         """Of everything in the skill's file."""
-        return digest(msgspec.structs.replace(self, file="", resources=None), length=12)
+        return digest(msgspec.structs.replace(self, file="", resources=None, renamed_to=""), length=12)
 
     @cached_property
     def loaded_hash(self) -> str:
@@ -89,6 +102,34 @@ class Library:
     def aliases(self) -> dict[str, str]:
         return {alias: skill.name for skill in self for alias in skill.names_in("aliases") if alias not in self}
 
-    def replacing(self, name: str, skill: Skill | None) -> "Library":
-        """A copy in which `skill`, or nothing, takes the place of any skill called `name`."""
-        return Library([*(other for other in self if other.name != name), *([skill] if skill else [])])
+    @cached_property
+    def by_key(self) -> dict[str, Skill]:
+        return {skill.key: skill for skill in self}
+
+    @cached_property
+    def offered(self) -> "Library":
+        """The skills that a model may pick from."""
+        skills = [skill for skill in self if not skill.manual_only]
+        return self if len(skills) == len(self) else Library(skills)
+
+    def key_of(self, name: str) -> str:
+        """The key of the skill that a router means by a name or an alias. An invented name stays as it is."""
+        skill = self.get(self.aliases.get(name, name))
+        return skill.key if skill else name
+
+    def replacing(self, key: str, skill: Skill | None) -> "Library":
+        """A copy in which `skill`, or nothing, takes the place of the skill with that key."""
+        return Library([*(other for other in self if other.key != key), *([skill] if skill else [])])
+
+    def renaming(self, renamed: dict[str, str]) -> "Library":
+        """A copy whose skills know what they are called today."""
+        return Library(skill.edited(renamed_to=renamed.get(skill.key, skill.renamed_to)) for skill in self)
+
+    def borrowing_resources(self, today: "Library") -> "Library":
+        """Files that either side lacks are taken as unchanged: a baseline keeps only those that a case could reach."""
+        return Library(
+            skill.edited(resources=twin.resources)
+            if (twin := today.by_key.get(skill.key)) and None in (skill.resources, twin.resources)
+            else skill
+            for skill in self
+        )

@@ -4,12 +4,14 @@ from typing import Any, Literal
 
 from msgspec import field
 
-from evalkit.core.messages import Data, Usage
+from evalkit._util.shapes import Data
+from evalkit.core.usage import Usage
 
 EventType = Literal[
     "offer",  # text: the system message; data: the tools' names
     "user",  # text: a user message, an oversized one in its described form
     "ranking",  # data: [name, score] for a retrieval router's top ten
+    "runners-up",  # data: the other skills that a retrieval router found good enough to load, best first
     "reply",  # one model call. text, data: its tool calls, usage, seconds; name: the served model
     "load",  # name: the skill; text: its body, if it was shown; not ok: there is no such skill
     "invalid",  # a call that could not be understood. name: the tool; text: why
@@ -20,7 +22,7 @@ EventType = Literal[
     "tool",  # name, data: the call; text: its result; not ok: it failed
     "denied",  # name, data: the call; text: the action that `actor` may not take
     "unavailable",  # text: what this profile could not do, which leaves the task unmeasured
-    "output",  # name: the skill; not ok: text says how the answer breaks its output schema
+    "output",  # name: `actor`, if this turn used it; not ok: text says how the answer breaks its output schema
     "retry",  # text: the message that asked again for a valid answer
     "files",  # data: each file that differs from the case's, with its text, or null if it is gone
     "judge",  # name: its model; data: its verdicts and cost

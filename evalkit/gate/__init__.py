@@ -1,1 +1,1 @@
-"""Baselines, comparison, confirmation and blame."""
+"""Did it get worse, and why? The gate sees two snapshots and a `Sampler`, and no settings, model or file."""

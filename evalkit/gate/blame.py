@@ -1,135 +1,141 @@
-"""Blame by experiment: undo each changed skill on a broken case, then each changed sentence of the culprit."""
+"""Blame by experiment: undo half of the changed skills, then half of the culprit's edits, until one is left."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from math import log
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from evalkit.core.case import Case
-from evalkit.core.results import Regression, Result
-from evalkit.gate.edits import Edit
-from evalkit.gate.evidence import FIRST_TRIAL, passes
-from evalkit.replay.runner import Job, Runner
+from evalkit._util.errors import TrialError
+from evalkit.core.findings import Blame, Regression, Search
+from evalkit.core.outcome import Tally
+from evalkit.core.router import View
+from evalkit.core.skill import Library
+from evalkit.gate.edits import Edit, SkillChange, skill_changes, undoing
+from evalkit.gate.experiment import Arm, Experiments, Witness
 
-_ODDS = log(200)
-_MOST_TRIALS = 24
-_CASES_AT_ONCE = 3
-_EDITS_AT_ONCE = 8
-_MOST_SEARCHES = 30
-_MOST_EDITS = 64
+MOST_SEARCHES = 30
+_MOST_CULPRITS = 4
 
-
-@dataclass(eq=False)
-class Broken:
-    regression: Regression
-    case: Case
-    reached: set[str] | None
-    """The skills whose bodies it saw, before or after. None for all."""
-
-    def could_feel(self, edit: Edit) -> bool:
-        return edit.listed or self.reached is None or edit.blame.skill in self.reached
+Part = TypeVar("Part", SkillChange, Edit)
 
 
 @dataclass(eq=False)
-class _Experiment:
-    """A sequential test: with this edit undone, does the case pass as it used to, or as it does now?"""
+class Loss:
+    """One thing to explain: a case that broke, or the cases of a skill or suite that fell together."""
 
-    broken: Broken
-    edit: Edit
-    results: list[Result] = field(default_factory=list)
+    regressions: list[Regression]
+    witnesses: list[Witness]
+    was: Library
+    """The library on which they passed."""
+    reached: set[str]
+    """The skills whose bodies they saw, before or after."""
+    old: Tally
+    """Their trials on `was`, which is the library with every edit undone."""
+
+    def could_feel(self, change: SkillChange) -> bool:
+        return change.bears_on_every_case or change.key in self.reached
+
+    def explained(self, blame: Sequence[Blame] = (), search: Search = "", error: str = "") -> list[Regression]:
+        return [found.edited(blame=tuple(blame), search=search, error=error) for found in self.regressions]
+
+
+class _Culprit(NamedTuple):
+    change: SkillChange
+    edit: Edit | None
+    """None if it takes the skill's whole change."""
+    undone: Library
+    passes: Tally
 
     @property
-    def tally(self) -> tuple[int, int]:
-        return passes(self.results, self.broken.regression.score)
-
-    @property
-    def weight(self) -> float:
-        """The log odds that undoing the edit mends the case."""
-        found = self.broken.regression
-        if found.basis == "proxy":
-            return _ODDS if self.tally[0] else -_ODDS
-        old, new = ((passed + 0.5) / (total + 1) for passed, total in (found.old, found.new))
-        passed, total = self.tally
-        return passed * log(old / new) + (total - passed) * log((1 - old) / (1 - new))
+    def blame(self) -> Blame:
+        return replace(self.change.blame(self.edit), passes=self.passes)
 
 
-async def assign_blame(runner: Runner, cases: Sequence[Broken], edits: list[Edit]) -> None:
-    waiting = []
-    for broken in cases:
-        if broken.regression.basis != "suite":
-            waiting.append(broken)
-        elif len(edits) == 1:
-            # The trials on the old library were that experiment already.
-            edit = edits[0].parts[0] if len(edits[0].parts) == 1 and edits[0].restored else edits[0]
-            broken.regression.blame = [replace(edit.blame, passes=broken.regression.old)]
-        else:
-            broken.regression.note = "The loss is spread too thinly over the suite to pin on one edit."
-    for _ in range(_MOST_SEARCHES // _CASES_AT_ONCE):
-        batch, waiting = waiting[:_CASES_AT_ONCE], waiting[_CASES_AT_ONCE:]
-        culprits = await _search(runner, batch, edits)
-        # One edit usually breaks many cases, so those found are tried on the rest before any new search.
-        tries = [_Experiment(broken, edit) for broken in waiting for edit in culprits if broken.could_feel(edit)]
-        for proof in await _mending(runner, tries):
-            _record(proof)
-        waiting = [broken for broken in waiting if not broken.regression.blame]
-    for broken in waiting:
-        broken.regression.note = (
-            f"None of the edits found for other cases explains it, and {_MOST_SEARCHES} is the most searched."
-        )
+async def assign_blame(losses: Sequence[Loss], now: Library, view: View, experiments: Experiments) -> list[Regression]:
+    """The regressions of `losses`, each with its cause or with why none was found."""
+    changes_since = cache(partial(skill_changes, now=now, view=view))
+    explained: list[Regression] = []
+    waiting = list(losses)
+    try:
+        for _ in range(MOST_SEARCHES):
+            if not waiting:
+                break
+            loss = waiting[0]
+            culprits = await _Search(loss, now, experiments).culprits(changes_since(loss.was))
+            explained += _told(waiting.pop(0), culprits)
+            # One edit usually breaks many cases, so it is tried on the rest before any new search.
+            if len(culprits) == 1 and culprits[0].passes.trials:
+                alike = [each for each in waiting if each.was is loss.was and each.could_feel(culprits[0].change)]
+                mended = await _also_mended(alike, culprits[0], changes_since(loss.was), experiments)
+                explained += [found for each, culprit in mended.items() for found in _told(each, [culprit])]
+                waiting = [each for each in waiting if each not in mended]
+    except TrialError as error:
+        return explained + [found for loss in waiting for found in loss.explained(search="stopped", error=str(error))]
+    return explained + [found for loss in waiting for found in loss.explained(search="too many")]
 
 
-async def _search(runner: Runner, cases: list[Broken], edits: list[Edit]) -> list[Edit]:
-    """Record the narrowest edits whose undoing mends each case, and return them."""
-    candidates = {}
-    for broken in cases:
-        found = broken.regression
-        felt = [edit for edit in edits if broken.could_feel(edit)]
-        candidates[broken] = sorted(felt, key=lambda edit: edit.blame.skill not in (found.thief, found.skill))
-        found.note = "No single edit explains it: undoing any one changed skill does not mend the case."
-    skills = await _first_mending(runner, candidates)
-    parts: dict[Broken, list[Edit]] = {}
-    for proof in skills:
-        parts.setdefault(proof.broken, []).extend(filter(proof.broken.could_feel, proof.edit.parts))
-    narrow = await _first_mending(runner, parts)
-    explained = {(proof.broken, proof.edit.blame.skill) for proof in narrow}
-    proofs = narrow + [proof for proof in skills if (proof.broken, proof.edit.blame.skill) not in explained]
-    for proof in proofs:
-        _record(proof)
-    return list(dict.fromkeys(proof.edit for proof in proofs))
+def _told(loss: Loss, culprits: list[_Culprit]) -> list[Regression]:
+    blame = [culprit.blame for culprit in culprits]
+    if len(blame) != 1:
+        return loss.explained(blame, "only together" if blame else "no single edit")
+    whole_edit = blame[0].change == "edited" and not blame[0].field
+    return loss.explained(blame, "no single sentence" if whole_edit else "")
 
 
-def _record(proof: _Experiment) -> None:
-    found, blame = proof.broken.regression, proof.edit.blame
-    found.blame.append(replace(blame, passes=proof.tally))
-    if len(found.blame) > 1:
-        found.note = "These edits harm only together: undoing any one of them mends the case."
-    else:
-        whole = blame.change == "edited" and not blame.field
-        found.note = "No single sentence explains it: the whole edit must be undone." if whole else ""
+async def _also_mended(
+    losses: list[Loss], culprit: _Culprit, changes: list[SkillChange], experiments: Experiments
+) -> dict[Loss, _Culprit]:
+    if len(changes) == 1 and culprit.change.old and len(culprit.change.edits) == 1:
+        # It is the only edit, so the trials on the old library were this experiment already.
+        return {loss: culprit._replace(passes=loss.old) for loss in losses}
+    arms = {loss: Arm(culprit.undone, loss.witnesses) for loss in losses}
+    mending = {id(arm) for arm in await experiments.mending(list(arms.values()))}
+    return {loss: culprit._replace(passes=arm.tally) for loss, arm in arms.items() if id(arm) in mending}
 
 
-async def _first_mending(runner: Runner, candidates: dict[Broken, list[Edit]]) -> list[_Experiment]:
-    """Try each case's candidates a few at a time, until some mend it."""
-    proofs: list[_Experiment] = []
-    for start in range(0, _MOST_EDITS, _EDITS_AT_ONCE):
-        solved = {proof.broken for proof in proofs}
-        wave = [(b, edits[start : start + _EDITS_AT_ONCE]) for b, edits in candidates.items() if b not in solved]
-        proofs += await _mending(runner, [_Experiment(broken, edit) for broken, edits in wave for edit in edits])
-    return proofs
+@dataclass
+class _Search:
+    loss: Loss
+    now: Library
+    experiments: Experiments
 
+    async def culprits(self, changes: list[SkillChange]) -> list[_Culprit]:
+        """The narrowest edits whose undoing mends the loss. There are none if several add up to it."""
+        felt = [change for change in changes if self.loss.could_feel(change)]
+        found = []
+        for change, passes in await self._narrow(felt, self.loss.old, partial(undoing, now=self.now)):
+            found += await self._within(change, passes)
+        return found
 
-async def _mending(runner: Runner, experiments: list[_Experiment]) -> list[_Experiment]:
-    """The experiments in which undoing the edit mends the case."""
-    active = experiments
-    # The numbers are those of confirmation, so a library that equals the old one costs nothing again.
-    for number in range(FIRST_TRIAL + 2, FIRST_TRIAL + 2 + _MOST_TRIALS):
-        if not active:
-            break
-        jobs = [Job(each.edit.undone, each.broken.case, number, fresh=True) for each in active]
-        for experiment, result in zip(active, await runner.run("Finding the cause", jobs), strict=True):
-            experiment.results.append(result)
-            if result.outcome.error:
-                experiment.broken.regression.note = f"The search for the cause stopped: {result.outcome.error}"
-        active = [each for each in active if abs(each.weight) < _ODDS and not each.results[-1].outcome.error]
-    return [experiment for experiment in experiments if experiment.weight >= _ODDS]
+    async def _within(self, change: SkillChange, passes: Tally) -> list[_Culprit]:
+        def undo(edits: Sequence[Edit]) -> Library:
+            return self.now.replacing(change.key, change.undoing(edits))
+
+        whole = [_Culprit(change, None, undoing([change], self.now), passes)]
+        if change.new is None:
+            return whole
+        edits = change.edits if change.key in self.loss.reached else change.listed_edits()
+        if change.old is None:
+            # Its name alone may take the queries, so taking away all its sentences is not known to mend anything.
+            arm = Arm(undo(edits), self.loss.witnesses)
+            if not await self.experiments.mending([arm]):
+                return whole
+            passes = arm.tally
+        found = await self._narrow(edits, passes, undo)
+        return [_Culprit(change, edit, undo([edit]), passes) for edit, passes in found] or whole
+
+    async def _narrow(
+        self, parts: list[Part], passes: Tally, undo: Callable[[Sequence[Part]], Library]
+    ) -> list[tuple[Part, Tally]]:
+        """Undoing all of `parts` mends the loss, as `passes` shows. Those of them whose undoing alone does."""
+        if len(parts) <= 1:
+            return [(part, passes) for part in parts]
+        halves = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+        arms = [Arm(undo(half), self.loss.witnesses) for half in halves]
+        found: list[tuple[Part, Tally]] = []
+        for half, arm, mends in zip(halves, arms, await self.experiments.mending_halves(*arms), strict=True):
+            if mends and len(found) < _MOST_CULPRITS:
+                found += await self._narrow(half, arm.tally, undo)
+        return found

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from evalkit.core.results import Findings, Result
+from evalkit.core.findings import Drifted
+from evalkit.core.outcome import SCORES, broken_scores
+from evalkit.core.results import Result, Sampler
 from evalkit.core.skill import Library
-from evalkit.gate.evidence import FIRST_TRIAL, Suspect, try_both, try_once
-from evalkit.replay.runner import Runner
-from evalkit.scoring.compare import broken_scores
-from evalkit.scoring.outcome import SCORES
+from evalkit.gate.evidence import FIRST_TRIAL, Ledger, Suspect, try_both, try_once
 from evalkit.scoring.stats import binomial_tail
-from evalkit.scoring.tables import victim
 
 SUITE_ALPHA = 0.002
 DRIFT_ALPHA = 0.001
@@ -41,13 +39,13 @@ def lopsided(pairs: Sequence[Pair]) -> float:
     return binomial_tail(broke, broke + mended)
 
 
-async def weigh_suite(runner: Runner, pairs: list[Pair], was: Library, now: Library, findings: Findings) -> None:
+async def weigh_suite(sampler: Sampler, pairs: list[Pair], was: Library, now: Library, findings: Ledger) -> None:
     """When far more cases broke than mended, rerun all on both libraries and test over cases."""
     if lopsided(pairs) >= _TRIGGER:
         return
     everyone = [Suspect(later, list(SCORES)) for _, later in pairs]
     for done, futile in enumerate(_FUTILE):
-        await try_both(runner, "Rerunning all", everyone[done % 2 :: 2], was, now, [2 * FIRST_TRIAL + done // 2])
+        await try_both(sampler, "Rerunning all", everyone[done % 2 :: 2], was, now, [2 * FIRST_TRIAL + done // 2])
         p = lopsided([pair for suspect in everyone for pair in zip(suspect.old, suspect.new, strict=True)])
         if p < SUITE_ALPHA / len(_FUTILE):
             for suspect in everyone:
@@ -62,7 +60,7 @@ async def weigh_suite(runner: Runner, pairs: list[Pair], was: Library, now: Libr
             break
     records = [earlier for earlier, _ in pairs]
     if lopsided([(record, s.old[0]) for record, s in zip(records, everyone, strict=True) if s.old]) < _DRIFT_TRIGGER:
-        again = list(zip(records, await _as_recorded(runner, records, was), strict=True))
+        again = list(zip(records, await _as_recorded(sampler, records, was), strict=True))
         if lopsided(again) < DRIFT_ALPHA:
             _drifted(
                 [later.case.id for earlier, later in again if broken_scores(earlier.outcome, later.outcome)], findings
@@ -70,10 +68,10 @@ async def weigh_suite(runner: Runner, pairs: list[Pair], was: Library, now: Libr
 
 
 async def weigh_drift(
-    runner: Runner, hopeless: list[Suspect], pairs: list[Pair], was: Library, findings: Findings, *, noisy: bool
+    sampler: Sampler, hopeless: list[Suspect], pairs: list[Pair], was: Library, findings: Ledger, *, noisy: bool
 ) -> None:
     """`hopeless` cases passed in the baseline and now fail every trial on both libraries."""
-    passed = Counter(victim(earlier) for earlier, _ in pairs if earlier.outcome.status == "passed")
+    passed = Counter(earlier.victim for earlier, _ in pairs if earlier.outcome.held)
 
     def too_many(suspects: list[Suspect]) -> bool:
         lost = Counter(next(iter(suspect.case.expected), "") for suspect in suspects)
@@ -83,19 +81,18 @@ async def weigh_drift(
         return bool(suspects) and (p < DRIFT_ALPHA / (len(passed) + 1) or not noisy)
 
     if too_many(hopeless):
-        results = await _as_recorded(runner, [suspect.first for suspect in hopeless], was)
+        results = await _as_recorded(sampler, [suspect.first for suspect in hopeless], was)
         still = [suspect for suspect, result in zip(hopeless, results, strict=True) if not suspect.clean(result)]
         if too_many(still):
             _drifted([suspect.case.id for suspect in still], findings)
 
 
-async def _as_recorded(runner: Runner, results: list[Result], was: Library) -> list[Result]:
+async def _as_recorded(sampler: Sampler, results: list[Result], was: Library) -> list[Result]:
     """Replay in the catalogue order of the record, so that an effect of order is not taken for drift."""
-    return await try_once(runner, "Testing for drift", (result.case for result in results), was, 0)
+    return await try_once(sampler, "Testing for drift", (result.case for result in results), was, 0)
 
 
-def _drifted(cases: list[str], findings: Findings) -> None:
-    findings.drifted = sorted({*findings.drifted, *cases})
+def _drifted(cases: list[str], findings: Ledger) -> None:
     for key in cases:
-        findings.unstable.pop(key, None)
+        findings.states[key] = Drifted(case=key)
         findings.confirmed.pop(key, None)

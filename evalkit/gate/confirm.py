@@ -7,13 +7,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
-from evalkit.core.results import Findings
+from evalkit.core.outcome import Score
+from evalkit.core.results import Sampler
 from evalkit.core.skill import Library
-from evalkit.gate.evidence import FIRST_TRIAL, Suspect, thief, try_both, try_once
-from evalkit.replay.runner import Runner
-from evalkit.scoring.outcome import Score
+from evalkit.gate.evidence import FIRST_TRIAL, Ledger, Suspect, try_both, try_once
 from evalkit.scoring.stats import stratified_fisher
-from evalkit.scoring.tables import victim
 
 CASE_ALPHA = 0.005
 SKILL_ALPHA = 0.003
@@ -26,18 +24,18 @@ _MEMBER_ALPHA = 0.02
 _PERSISTENCE_TRIALS = 10
 
 
-async def screen(runner: Runner, suspects: Sequence[Suspect], now: Library) -> list[Suspect]:
+async def screen(sampler: Sampler, suspects: Sequence[Suspect], now: Library) -> list[Suspect]:
     """Those that fail again in a couple of trials."""
     passing = list(suspects)
     for number in range(FIRST_TRIAL, FIRST_TRIAL + _SCREENS):
-        results = await try_once(runner, "Screening", (s.case for s in passing), now, number)
+        results = await try_once(sampler, "Screening", (s.case for s in passing), now, number)
         for suspect, result in zip(passing, results, strict=True):
             suspect.screened.append(result)
         passing = [suspect for suspect in passing if suspect.clean(suspect.screened[-1])]
     return [suspect for suspect in suspects if not (suspect.error or all(map(suspect.clean, suspect.screened)))]
 
 
-async def confirm(runner: Runner, suspects: list[Suspect], was: Library, now: Library, findings: Findings) -> None:
+async def confirm(sampler: Sampler, suspects: list[Suspect], was: Library, now: Library, findings: Ledger) -> None:
     """Add a regression for each suspect that does worse on `now` than chance allows."""
     pools = _pools(suspects)
     case_alpha = CASE_ALPHA / len(LOOKS) / max(1, sum(len(suspect.scores) for suspect in suspects))
@@ -47,7 +45,7 @@ async def confirm(runner: Runner, suspects: list[Suspect], was: Library, now: Li
     active, done = suspects, 0
     for look in LOOKS:
         first = FIRST_TRIAL + _SCREENS
-        await try_both(runner, "Confirming", active, was, now, range(first + done, first + look))
+        await try_both(sampler, "Confirming", active, was, now, range(first + done, first + look))
         done = look
         for pool in [pool for pool in pools if not set(pool).isdisjoint(active)]:
             if (p := stratified_fisher(member.table(member.scores[0]) for member in pool)) < pool_alpha:
@@ -75,9 +73,9 @@ def _pools(suspects: list[Suspect]) -> list[list[Suspect]]:
     """Suspects that one skill lost, or that one skill took."""
     groups: dict[tuple[str, str], list[Suspect]] = defaultdict(list)
     for suspect in suspects:
-        groups["victim", victim(suspect.first)].append(suspect)
-        if thief(suspect.first):
-            groups["thief", thief(suspect.first)].append(suspect)
+        groups["victim", suspect.first.victim].append(suspect)
+        if suspect.first.thief:
+            groups["thief", suspect.first.thief].append(suspect)
     return [list(pool) for pool in dict.fromkeys(map(tuple, groups.values())) if len(pool) > 1]
 
 
@@ -93,16 +91,16 @@ def _promising(suspect: Suspect) -> bool:
 
 
 async def persist(
-    runner: Runner,
+    sampler: Sampler,
     suspects: list[Suspect],
     library: Library,
-    findings: Findings,
+    findings: Ledger,
     basis: Literal["new", "model", "record"],
 ) -> None:
     """Judge failures that have no old side to be tested against: a case that passes twice is only unstable."""
     active = suspects
     for number in range(FIRST_TRIAL, FIRST_TRIAL + _PERSISTENCE_TRIALS):
-        results = await try_once(runner, "Confirming", (s.case for s in active), library, number)
+        results = await try_once(sampler, "Confirming", (s.case for s in active), library, number)
         for suspect, result in zip(active, results, strict=True):
             suspect.new.append(result)
         left = FIRST_TRIAL + _PERSISTENCE_TRIALS - number - 1

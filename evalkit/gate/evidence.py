@@ -7,12 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalkit.core.case import Case
-from evalkit.core.results import Findings, Regression, Result
+from evalkit.core.findings import Findings, Regression, State, Unjudged, Unstable
+from evalkit.core.outcome import Score, Tally, broken_scores
+from evalkit.core.results import Job, Result, Sampler, typical
 from evalkit.core.skill import Library
-from evalkit.replay.runner import Job, Runner, typical
-from evalkit.scoring.compare import broken_scores
-from evalkit.scoring.outcome import Score
-from evalkit.scoring.tables import victim
 
 FIRST_TRIAL = 100
 """The gate's trials are numbered from here, above any that --trials can use."""
@@ -26,8 +24,15 @@ def passes(results: Sequence[Result], score: Score) -> tuple[int, int]:
     return sum(measured), len(measured)
 
 
-def thief(result: Result) -> str:
-    return next(iter(result.outcome.misused), "")
+@dataclass
+class Ledger:
+    """The findings so far."""
+
+    states: dict[str, State] = field(default_factory=dict)
+    confirmed: dict[str, Result] = field(default_factory=dict)
+
+    def frozen(self) -> Findings:
+        return Findings(self.states, typical=self.confirmed)
 
 
 @dataclass(eq=False)
@@ -60,50 +65,33 @@ class Suspect:
     def failing(self, score: Score) -> Result:
         return next((r for r in (self.first, *self.new) if r.outcome.good(score) is False), self.first)
 
-    def regression(self, score: Score, **evidence: Any) -> Regression:
-        shown = self.failing(score)
-        return Regression(
-            case=self.case.id,
-            score=score,
-            skill=victim(shown),
-            thief=thief(shown),
-            loaded=shown.outcome.loaded,
-            old=passes(self.old, score),
-            new=passes(self.new, score),
-            **evidence,
-        )
-
-    def convict(self, findings: Findings, score: Score, **evidence: Any) -> None:
-        findings.regressions.append(self.regression(score, **evidence))
+    def convict(self, findings: Ledger, score: Score, **evidence: Any) -> None:
+        old, new = Tally(*passes(self.old, score)), Tally(*passes(self.new, score))
+        findings.states[self.case.id] = Regression.shown_by(self.failing(score), score, old=old, new=new, **evidence)
         findings.confirmed[self.case.id] = self.failing(score)
-        findings.unstable.pop(self.case.id, None)
 
-    def release(self, findings: Findings) -> None:
+    def release(self, findings: Ledger) -> None:
         """No regression was shown: the case is unstable, or unjudged if a trial could not be measured."""
+        key = self.case.id
         if self.error:
-            findings.unjudged.append(self.case.id)
-            findings.error = self.error
+            findings.states[key] = Unjudged(case=key, error=self.error)
             return
         trials = [self.first, *self.screened, *self.new]
         usual = typical(trials)
-        findings.confirmed[self.case.id] = replace(
-            usual, unlucky=bool(broken_scores(usual.outcome, self.first.outcome))
-        )
-        told = f"passed {sum(map(self.clean, trials))} of {len(trials)} trials"
-        if self.old:
-            told += f", and {sum(map(self.clean, self.old))} of {len(self.old)} on the baseline's skills"
-        findings.unstable[self.case.id] = told
+        findings.confirmed[key] = replace(usual, unlucky=bool(broken_scores(usual.outcome, self.first.outcome)))
+        old, new = (Tally(sum(map(self.clean, side)), len(side)) for side in (self.old, trials))
+        findings.states[key] = Unstable(case=key, old=old, new=new)
 
 
 async def try_both(
-    runner: Runner, stage: str, suspects: Sequence[Suspect], was: Library, now: Library, numbers: Iterable[int]
+    sampler: Sampler, stage: str, suspects: Sequence[Suspect], was: Library, now: Library, numbers: Iterable[int]
 ) -> None:
     """Give each suspect these fresh trials on both libraries."""
     slots = [(n, s, *arm) for n in numbers for s in suspects for arm in ((was, s.old), (now, s.new))]
-    results = await runner.run(stage, [Job(library, s.case, n, fresh=True) for n, s, library, _ in slots])
+    results = await sampler.run(stage, [Job(library, s.case, n, fresh=True) for n, s, library, _ in slots])
     for (*_, arm), result in zip(slots, results, strict=True):
         arm.append(result)
 
 
-async def try_once(runner: Runner, stage: str, cases: Iterable[Case], library: Library, number: int) -> list[Result]:
-    return await runner.run(stage, [Job(library, case, number, fresh=True) for case in cases])
+async def try_once(sampler: Sampler, stage: str, cases: Iterable[Case], library: Library, number: int) -> list[Result]:
+    return await sampler.run(stage, [Job(library, case, number, fresh=True) for case in cases])

@@ -1,128 +1,110 @@
-"""The gate under a proxy router, whose single flips mean little.
+"""The policy under a proxy router. It has no noise, but its single flips say little of what a model would do.
 
-A large net loss for a skill fails. So does a description that no longer fits its cases, or that now fits another
-skill's: a model would suffer from both, but a proxy hides them, as the skill's name alone still wins the case.
-`benchmarks/proxy_gate.py` measures these limits.
+So only a large net loss for a skill fails, or a spoiled description. `benchmarks/proxy_gate.py` measures the limits.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from shlex import quote
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
+from msgspec import structs
 
-from evalkit._util.text import count
-from evalkit.core.case import Case
-from evalkit.core.catalogue import entry
-from evalkit.core.results import Findings, Notice, Result, Snapshot
-from evalkit.gate.broad import Pair
-from evalkit.gate.evidence import Suspect, thief
-from evalkit.retrieval.bm25 import Weights, WordIndex
-from evalkit.scoring.tables import victim
+from evalkit.core.findings import Findings, Regression
+from evalkit.core.notes import SpoiledDescription
+from evalkit.core.outcome import Tally, broken_scores
+from evalkit.core.results import Result, Sampler, Snapshot
+from evalkit.core.router import View
+from evalkit.gate.blame import Loss, assign_blame
+from evalkit.gate.descriptions import spoiled_descriptions
+from evalkit.gate.experiment import Experiments, Witness
 
-_FEWEST = 2
-_SHARE = 0.5
+_FEWEST_LOST = 2
+_SHARE_LOST = 0.5
 """Of the cases that the skill had."""
 _FEWEST_TAKEN = 5
 _SHARE_TAKEN = 0.05
 """Of all the passing cases of other skills, and of none."""
+_CERTAIN = 1 - 1e-6
+"""A rate so near 1 that one trial settles any experiment."""
 
-_FADED = 0.35
-"""What is left of a description's match with its own cases."""
-_CROWDED, _CROWDED_RISE = 0.7, 0.15
-"""Its match with another skill's cases, and the least rise in that, as shares of that skill's own match."""
-_FEWEST_CROWDED = 3
-_LEAST_MATCH = 3.0
-"""Summed over a skill's cases. Below about two words' worth, a share of it means nothing."""
+Pair = tuple[Result, Result]
+"""The earlier and the later result of one case."""
 
 
-def weigh_flips(suspects: Sequence[Suspect], pairs: Sequence[Pair], findings: Findings) -> None:
-    had: Counter[str] = Counter()
-    lost: Counter[str] = Counter()
-    taken: Counter[str] = Counter()
-    far_behind: set[str] = set()
-    for earlier, later in pairs:
-        was, now = earlier.outcome.status == "passed", later.outcome.status == "passed"
-        for name in later.case.expected:
-            had[name] += was
-            lost[name] += was - now
-            if was and not now and name not in _front_runners(later):
-                far_behind.add(name)
-        if was != now:
-            taken[thief(later if was else earlier)] += was - now
-    passed = sum(earlier.outcome.status == "passed" for earlier, _ in pairs)
-    # A skill that had one case can lose no more, so that loss counts if it was not close.
-    losers = {name for name in far_behind if lost[name] == had[name]}
-    losers |= {name for name in had if lost[name] >= max(_FEWEST, _SHARE * had[name])}
-    takers = {name for name in taken if name and taken[name] >= max(_FEWEST_TAKEN, _SHARE_TAKEN * (passed - had[name]))}
-    for suspect in suspects:
-        large = victim(suspect.first) in losers or thief(suspect.first) in takers
-        (findings.regressions if large else findings.advice).append(
-            suspect.regression(suspect.scores[0], basis="proxy")
+@dataclass
+class ProxyPolicy:
+    view: View
+
+    async def judge(self, before: Snapshot, now: Snapshot, sampler: Sampler, *, blame: bool = True) -> Findings:
+        pairs = _pairs(before, now)
+        flips = _flips(pairs, before)
+        if blame:
+            losses = [_loss(found, before, now) for found in flips]
+            flips = await assign_blame(losses, now.library, self.view, Experiments(sampler, lambda _: 0))
+        spoiled = spoiled_descriptions(before.library, now.library, (result.case for result in now.results.values()))
+        at_fault = {each.skill for each in spoiled}
+        flips = [
+            found.edited(advice=False) if any(cause.skill in at_fault for cause in found.blame) else found
+            for found in flips
+        ]
+        new_failures = [
+            Regression.shown_by(result, result.outcome.failing[0], "new", advice=True)
+            for result in now.results.values()
+            if result.outcome.failing and not before.counterpart(result)
+        ]
+        return Findings(notes=tuple(spoiled)).stating(*flips, *new_failures)
+
+    async def judge_model(self, before: Snapshot, upgraded: Snapshot, sampler: Sampler) -> Findings:
+        return Findings().stating(
+            *(f.edited(basis="model", advice=False) for f in _flips(_pairs(before, upgraded), before))
         )
 
 
-def _front_runners(result: Result) -> list[str]:
-    return [name for event in result.trace.of("ranking") for name, _ in event.data[:3]]
+def as_advice(findings: Findings) -> Findings:
+    """The same findings, failing nothing."""
+    notes = [structs.replace(n, advice=True) if isinstance(n, SpoiledDescription) else n for n in findings.notes]
+    return replace(findings, notes=tuple(notes)).stating(*(found.edited(advice=True) for found in findings.regressions))
 
 
-def weigh_descriptions(before: Snapshot, now: Snapshot, findings: Findings, *, binding: bool = True) -> list[Notice]:
-    """A notice for each spoiled description. The advice that is blamed on one becomes regressions."""
-    problems: dict[str, str] = {}
-    for name, problem in _spoiled(before, now):
-        problems.setdefault(name, problem)
-    advice, findings.advice = findings.advice, []
-    for found in advice:
-        spoiled = any(blame.skill in problems for blame in found.blame)
-        (findings.regressions if spoiled else findings.advice).append(found)
+def _pairs(before: Snapshot, now: Snapshot) -> list[Pair]:
+    measured = (result for result in now.results.values() if not result.outcome.error)
+    return [(earlier, result) for result in measured if (earlier := before.counterpart(result))]
+
+
+def _flips(pairs: Sequence[Pair], before: Snapshot) -> list[Regression]:
+    losers, takers = _large_losers(pairs), _large_takers(pairs, before)
     return [
-        Notice(
-            level="fail" if binding else "warning",
-            text=f'the description of {name} {problem}, or `evalkit accept --skill {quote(name)} --reason "..."`.',
-            skill=name,
-        )
-        for name, problem in sorted(problems.items())
+        Regression.shown_by(later, scores[0], "proxy", advice=later.victim not in losers and later.thief not in takers)
+        for earlier, later in pairs
+        if (scores := broken_scores(earlier.outcome, later.outcome))
     ]
 
 
-def _spoiled(before: Snapshot, now: Snapshot) -> Iterator[tuple[str, str]]:
-    old, new = before.library, now.library
-    edited = [skill.name for skill in new if skill.name in old and entry(skill) != entry(old[skill.name])]
-    if not edited:
-        return
-    # Vocabulary alone: neither the name, nor how long the description is, nor what it turns away.
-    indexes = [WordIndex(library, False, Weights(name=0, length=0, against=0)) for library in (old, new)]
-    old_place, new_place = ({name: place for place, name in enumerate(each.names)} for each in (old, new))
-    old_places, new_places = (np.array([places[name] for name in edited]) for places in (old_place, new_place))
-    for owner, cases in _cases_by_skill(now).items():
-        was, match = (np.array([index.scores(case.message) for case in cases]) for index in indexes)
-        own = match[:, [new_place[owner]]]
-        earlier = was[:, old_place[owner]].sum() if owner in edited else 0
-        if earlier >= _LEAST_MATCH and own.sum() < _FADED * earlier:
-            yield (
-                owner,
-                f"keeps {own.sum() / earlier:.0%} of its match with its {count(len(cases), 'case')}. "
-                "Say again what it is for",
-            )
-        if len(cases) >= _FEWEST_CROWDED and own.sum() >= _LEAST_MATCH:
-            old_share, share = (
-                np.minimum(rivals, own).sum(axis=0) / own.sum() for rivals in (was[:, old_places], match[:, new_places])
-            )
-            # Close neighbours start with much in common, so the rise is measured against the gap that was left.
-            rose = share - old_share >= np.maximum(_CROWDED_RISE, (1 - old_share) / 2)
-            for at in np.flatnonzero(rose & (share >= _CROWDED)):
-                if edited[at] != owner:
-                    yield (
-                        edited[at],
-                        f"now matches the {count(len(cases), 'case')} of {owner} {share[at]:.0%} as well as that "
-                        f"skill's own does, up from {old_share[at]:.0%}. Narrow it",
-                    )
+def _large_losers(pairs: Sequence[Pair]) -> set[str]:
+    had, net_loss, far_behind = Counter[str](), Counter[str](), set[str]()
+    for earlier, later in pairs:
+        for name in later.case.expected:
+            had[name] += earlier.outcome.held
+            net_loss[name] += earlier.outcome.held - later.outcome.held
+            if earlier.outcome.held and not later.outcome.held and name not in later.trace.ranking[:3]:
+                far_behind.add(name)
+    # A skill that had one case can lose no more, so that loss counts if it was not close.
+    lost_all = {name for name in far_behind if net_loss[name] == had[name]}
+    return lost_all | {name for name in had if net_loss[name] >= max(_FEWEST_LOST, _SHARE_LOST * had[name])}
 
 
-def _cases_by_skill(now: Snapshot) -> dict[str, list[Case]]:
-    cases: dict[str, list[Case]] = {}
-    for result in now.results.values():
-        for step in result.case.steps:
-            for name in filter(now.library.get, step.expected):
-                cases.setdefault(name, []).append(step)
-    return cases
+def _large_takers(pairs: Sequence[Pair], before: Snapshot) -> set[str]:
+    taken = Counter[str]()
+    for earlier, later in pairs:
+        if earlier.outcome.held and not later.outcome.held:
+            taken[later.thief] += 1
+        elif later.outcome.held and not earlier.outcome.held:
+            taken[earlier.thief] -= 1
+    held = [earlier.case for earlier in before.results.values() if earlier.outcome.held]
+    own = Counter(name for case in held for name in case.expected)
+    return {n for n in taken if n and taken[n] >= max(_FEWEST_TAKEN, _SHARE_TAKEN * (len(held) - own[n]))}
+
+
+def _loss(found: Regression, before: Snapshot, now: Snapshot) -> Loss:
+    witness = Witness(now.results[found.case].case, found.score, old_rate=_CERTAIN, new_rate=1 - _CERTAIN)
+    return Loss([found], [witness], before.library, reached=set(), old=Tally(1, 1))

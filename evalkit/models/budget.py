@@ -5,25 +5,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from evalkit._util.errors import Halt, InputError
-from evalkit.config.settings import Price, Settings
-from evalkit.core.messages import Data, Usage
+from evalkit.config.settings import Settings
+from evalkit.core.usage import Price, Spend, Usage, cost
 from evalkit.models.endpoint import is_local
-from evalkit.models.prices import cost
 
 DEFAULT_DOLLARS = 25.0
 DEFAULT_TOKENS = 25_000_000
 DEFAULT_LOCAL_TOKENS = 250_000_000
-
-
-class Spend(Data):
-    """What was really sent, confirmation and blame included."""
-
-    calls: int = 0
-    cache_hits: int = 0
-    input_tokens: int = 0
-    cached_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float | None = None
 
 
 class Budget:

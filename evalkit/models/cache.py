@@ -1,4 +1,4 @@
-"""The reply cache, which is disposable, and recordings, which are committed."""
+"""The reply cache, which is disposable."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -6,13 +6,7 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-import msgspec
-
-from evalkit._util.files import decode_stored, make_ignored_folder, write_text
-from evalkit._util.located import read_text
-from evalkit.core.messages import Reply
-
-RECORDING_FORMAT = 1
+from evalkit._util.files import make_ignored_folder
 
 
 class Cache:
@@ -59,18 +53,3 @@ class Cache:
             with suppress(OSError):
                 self._file.unlink()
             return None
-
-
-class _Recording(msgspec.Struct):
-    format: int
-    replies: dict[str, Reply]
-
-
-def read_recording(path: Path, shown: str) -> dict[str, Reply]:
-    text = read_text(path, shown, limit=2**30)
-    return decode_stored(text, _Recording, RECORDING_FORMAT, shown, "Record it again with --record.").replies
-
-
-def write_recording(path: Path, replies: dict[str, Reply]) -> None:
-    lines = ",\n".join(f'"{key}": {msgspec.json.encode(replies[key]).decode()}' for key in sorted(replies))
-    write_text(path, f'{{"format": {RECORDING_FORMAT}, "replies": {{\n{lines}\n}}}}\n')

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import Halt, InputError, TrialError
-from evalkit._util.files import digest
+from evalkit._util.secrets import hide_live, mask_error
 from evalkit.config.settings import ModelSettings
 from evalkit.core.messages import Reply, Request
 from evalkit.models.faults import Fault, classify, vet
@@ -94,7 +95,7 @@ class Endpoint:
                 self._failures, self._answered = 0, True
                 return vet(request, self._decode(outcome))
             if outcome.kind == "too long":
-                return Reply(ending="too long", text=self._masked(outcome.message))
+                return Reply(ending="too long", text=outcome.message)
             if not self._adapt(outcome, sent):
                 attempt += 1
                 await self._back_off(outcome, attempt)
@@ -152,7 +153,7 @@ class Endpoint:
         except openai.APIStatusError as error:
             response = error.response
         except openai.APIConnectionError as error:
-            return Fault("down", str(error.__cause__ or "") or str(error))
+            return Fault("down", mask_error(str(error.__cause__ or "") or str(error)))
         except TimeoutError:
             return Fault("stalled", f"no reply within {self._settings.timeout:g} s")
         if response.is_success:
@@ -167,13 +168,9 @@ class Endpoint:
     def _decode(self, body: dict[str, Any]) -> Reply:
         try:
             reply = self._wire.decode(body)
-            return msgspec.json.decode(self._masked(msgspec.json.encode(reply).decode()), type=Reply)
+            return msgspec.json.decode(hide_live(msgspec.json.encode(reply).decode()), type=Reply)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise TrialError("the reply has an unknown shape. Check the `wire` setting and the URL.") from None
-
-    def _masked(self, text: str) -> str:
-        """Some servers quote the key back. A short one is a placeholder, and may be an ordinary word."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 12 else text
 
     async def _back_off(self, fault: Fault, attempt: int) -> None:
         """Wait before another attempt, or raise if there should be none."""
@@ -186,7 +183,7 @@ class Endpoint:
             await asyncio.sleep(wait)
 
     def _give_up(self, fault: Fault) -> Exception:
-        seen, settings = self._masked(fault.message), self._settings
+        seen, settings = fault.message, self._settings
         if fault.kind == "key":
             return InputError(f"{self._host} refused the key ({seen}). Set {settings.api_key_env} to a valid one.")
         if fault.kind == "not found":

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import msgspec
 
 from evalkit._util.errors import TrialError
+from evalkit._util.secrets import mask_error
 from evalkit.core.catalogue import estimate_tokens
 from evalkit.core.messages import Reply, Request
 
@@ -38,7 +39,7 @@ def classify(status: int, body: bytes, headers: Mapping[str, str], host: str) ->
     """Name the fault in an error response, or in a 200 that holds an error."""
     error = _error_in(body)
     text = " ".join(str(error.get(key) or "") for key in ("type", "code", "message"))
-    message = f"HTTP {status}: {' '.join(str(error.get('message') or text).split())[:300]}"
+    message = f"HTTP {status}: {mask_error(str(error.get('message') or text))}"
     if status == 200:
         code = error.get("code")
         status = (

@@ -7,10 +7,11 @@ from contextlib import suppress
 
 import msgspec
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import EvalkitError, Halt, InputError, TrialError
-from evalkit._util.files import digest
-from evalkit.config.settings import ModelSettings, Price
+from evalkit.config.settings import ModelSettings
 from evalkit.core.messages import Backend, Reply, Request
+from evalkit.core.usage import Price
 from evalkit.models.budget import Budget
 from evalkit.models.cache import Cache
 from evalkit.models.endpoint import base_url
@@ -25,12 +26,16 @@ def parameters(settings: ModelSettings) -> dict[str, object]:
     return {key: value for key, value in given.items() if value} | settings.params
 
 
+class NotRecorded(TrialError):
+    """The recording has no reply to a request."""
+
+
 class Playback:
     """A backend for `--offline`: whatever reaches it was not in the recording."""
 
     async def send(self, request: Request) -> Reply:
         query = next((m.text for m in reversed(request.messages) if m.role == "user"), "")
-        raise TrialError(
+        raise NotRecorded(
             f"the recording has no reply to {query[:60]!r} with these skills. "
             "Run with a model, adding --record to refresh the recording."
         )

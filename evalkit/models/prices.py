@@ -4,20 +4,11 @@ from datetime import date
 
 import msgspec
 
-from evalkit.config.settings import ModelSettings, Price
-from evalkit.core.messages import Usage
+from evalkit._util.digest import digest
+from evalkit.config.settings import ModelSettings
+from evalkit.core.usage import Price
 from evalkit.models.cache import Cache
 from evalkit.models.endpoint import base_url
-
-
-def cost(usage: Usage, price: Price | None) -> float | None:
-    """In US dollars, or None when the price is unknown."""
-    if price is None:
-        return None
-    read = price.input if price.cached is None else price.cached
-    write = price.input if price.cache_write is None else price.cache_write
-    fresh = max(0, usage.input - usage.cached - usage.cache_write)
-    return (fresh * price.input + usage.cached * read + usage.cache_write * write + usage.output * price.output) / 1e6
 
 
 def find_price(settings: ModelSettings, cache: Cache | None) -> Price | None:
@@ -25,7 +16,7 @@ def find_price(settings: ModelSettings, cache: Cache | None) -> Price | None:
     if settings.price or not settings.model:
         return settings.price
     url = base_url(settings)
-    key = f"price {date.today()} {settings.model} {url}"
+    key = f"price {date.today()} {digest(settings.model, url)}"
     if cache and (kept := cache.get(key)):
         price: Price | None = msgspec.json.decode(kept, type=Price | None)
         return price

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from evalkit._util.errors import TrialError
-from evalkit.core.messages import Call, Message, Reply, Request, Usage
+from evalkit.core.messages import Call, Message, Reply, Request
+from evalkit.core.usage import Usage
 
 Json = dict[str, Any]
 

@@ -4,18 +4,23 @@ import re
 from contextlib import suppress
 from functools import cache, partial
 
+from msgspec.structs import replace
+
 from evalkit._util.errors import InputError
-from evalkit._util.located import read_text
-from evalkit.core.results import Blame, Findings
+from evalkit._util.files import read_text
+from evalkit.core.findings import Blame, Findings
 from evalkit.project.tree import Tree
 
 
-def locate_blame(tree: Tree, findings: Findings) -> None:
+def with_lines(findings: Findings, tree: Tree) -> Findings:
+    """The same findings, with the line of each blame filled in."""
     text_of = cache(partial(_text, tree))
-    for found in (*findings.regressions, *findings.advice):
-        for blame in found.blame:
-            if blame.change != "deleted":
-                blame.line = _line(blame, text_of(blame.file))
+
+    def located(blame: Blame) -> Blame:
+        return blame if blame.change == "deleted" else replace(blame, line=_line(blame, text_of(blame.file)))
+
+    blamed = (found for found in (*findings.regressions, *findings.advice) if found.blame)
+    return findings.stating(*(found.edited(blame=tuple(map(located, found.blame))) for found in blamed))
 
 
 def _text(tree: Tree, file: str) -> str:

@@ -1,8 +1,10 @@
 """One pytest item for each case. The items only report: one evaluation, beside pytest's loop, does the work."""
 
+import os
 from collections import defaultdict
 from collections.abc import Generator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,15 +12,16 @@ from typing import Any
 import pytest
 
 from evalkit._util.errors import EvalkitError, InputError
-from evalkit._util.memory import collecting_rarely
 from evalkit._util.text import one_line
 from evalkit.config.settings import Config
 from evalkit.core.case import Case
-from evalkit.project.load import Project
+from evalkit.core.run import Invocation
 from evalkit.pytest.verdicts import Background, Ending, SharedFile, Verdict
-from evalkit.routers import traits_of
-from evalkit.workflows.commands import gated_projects, out_folder
-from evalkit.workflows.evaluate import Options, plan_for
+from evalkit.workflows.opening import Project
+from evalkit.workflows.options import Options
+from evalkit.workflows.planning import covered, plan_for
+from evalkit.workflows.profiles import gated_projects
+from evalkit.workflows.publish import cleared_outputs, default_out
 
 _SETTINGS = ("model", "base_url", "router", "concurrency", "offline")
 
@@ -62,9 +65,6 @@ class CaseItem(pytest.Item):
 class SkillsSession:
     def __init__(self, config: pytest.Config, marked: bool) -> None:
         self.config, self.marked = config, marked
-        if marked:
-            config.add_cleanup((held := ExitStack()).close)
-            held.enter_context(collecting_rarely())
         self.source: Background | SharedFile | None = None
         self.ending: Ending | None = None
         self.paths = [
@@ -72,29 +72,38 @@ class SkillsSession:
         ]
 
     @cached_property
-    def project(self) -> Project:
-        option = self.config.getoption
+    def _opened(self) -> tuple[Project, Options]:
+        option, root = self.config.getoption, self._root()
         settings = {name: option(f"skills_{name}") for name in _SETTINGS}
-        with gated_projects(self._root(), option("skills_profile"), settings, None, "--skills-profile") as ([one], _):
-            return one
+        with gated_projects(root, option("skills_profile"), settings, None, "--skills-profile") as ([project], notes):
+            return project, Options(
+                gate=project.baseline is not None,
+                out=Path(option("skills_out") or default_out(root)),
+                cache=not option("skills_no_cache"),
+                notes=notes,
+                invocation=Invocation(path=os.path.relpath(root), out=option("skills_out") or ""),
+            )
 
-    @cached_property
+    @property
+    def project(self) -> Project:
+        return self._opened[0]
+
+    @property
     def options(self) -> Options:
-        out = out_folder(self.project, self.config.getoption("skills_out"))
-        return Options(
-            gate=self.project.baseline is not None, out=out, cache=not self.config.getoption("skills_no_cache")
-        )
+        return self._opened[1]
 
     @cached_property
     def files(self) -> dict[Path, list[Case]]:
         grouped = defaultdict(list)
         try:
-            for case in self.project.cases:
+            for case in covered(self.project, self.options):
                 grouped[case.file].append(case)
             plan_for(self.project, self.options)
         except InputError as error:
             # Without the marker, the file that was named may be another plugin's.
             if self.marked or Path(error.file).name in {path.name for path in self.paths}:
+                with suppress(InputError, OSError):
+                    cleared_outputs(self._root(), self.config.getoption("skills_out"))
                 raise pytest.UsageError(f"evalkit: {one_line(str(error))}") from None
             return {}
         return {(self.project.root / file).resolve(): cases for file, cases in grouped.items()}
@@ -147,15 +156,14 @@ class SkillsSession:
         return report
 
     def verdict(self, item: CaseItem) -> Verdict:
-        if not self.marked and not (traits_of(self.project.settings).proxy or self.project.settings.offline):
+        if not self.marked and self.project.router.noisy and not self.project.settings.offline:
             return Verdict("skip", "this router may spend on a model. Add `-m skills` to run it.")
         if self.source is None:
-            self.options.select = {each.case.id for each in item.session.items if isinstance(each, CaseItem)}
+            selected = {each.case.id for each in item.session.items if isinstance(each, CaseItem)}
+            options = replace(self.options, select=selected)
             worker = getattr(self.config, "workerinput", None)
             self.source = (
-                SharedFile(self.project, self.options, worker["testrunuid"])
-                if worker
-                else Background(self.project, self.options)
+                SharedFile(self.project, options, worker["testrunuid"]) if worker else Background(self.project, options)
             )
         try:
             return self.source.verdict(item.case.id)

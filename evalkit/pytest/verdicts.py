@@ -14,14 +14,15 @@ from evalkit._util.errors import EvalkitError
 from evalkit._util.files import write_text
 from evalkit._util.text import one_line
 from evalkit.core.results import Result
-from evalkit.project.load import Project
 from evalkit.replay.runner import Watch
 from evalkit.report import story
-from evalkit.report.document import Document, case_row
-from evalkit.report.files import write_reports
+from evalkit.report.build import case_row
+from evalkit.report.report import CaseRow, RegressionRow
 from evalkit.report.terminal import summary
-from evalkit.scoring.compare import broken_scores, counterpart
-from evalkit.workflows.evaluate import Options, evaluate
+from evalkit.workflows.evaluate import evaluate
+from evalkit.workflows.opening import Project
+from evalkit.workflows.options import Options
+from evalkit.workflows.publish import cleared_outputs, publish
 
 
 class Verdict(NamedTuple):
@@ -38,13 +39,14 @@ class Ending(NamedTuple):
 _PASS = Verdict("pass")
 
 
-def _verdict(case: Document, found: Document | None, excuse: str) -> Verdict:
-    if found or case["error"] or (case["status"] == "failed" and not excuse):
-        return Verdict("fail", "\n".join(story.failure(case, found)))
-    if case["status"] == "failed":
-        return Verdict("xfail", f"{case['cause']}; {excuse}")
-    if case["path"] is None and case["completion"] is None:
-        return Verdict("skip", "this profile can make none of the case's checks")
+def _verdict(case: CaseRow, found: RegressionRow | None = None) -> Verdict:
+    match case.gate:
+        case "fail" | "error":
+            return Verdict("fail", "\n".join(story.failure(case, found)))
+        case "excused":
+            return Verdict("xfail", "; ".join(filter(None, [case.cause, case.why])))
+        case "skipped":
+            return Verdict("skip", case.why or "")
     return _PASS
 
 
@@ -80,30 +82,26 @@ class Background:
         return Ending(True, f"evalkit: {self._error}", str(self._error)) if self._error else self._ending
 
     def _early(self, result: Result) -> None:
-        """Only a failure that the baseline does not have must wait for the gate."""
-        before, excuse = self._project.baseline, ""
-        if before and result.outcome.status == "failed":
-            earlier = counterpart(before, result)
-            if not earlier or broken_scores(earlier.outcome, result.outcome):
-                return
-            excuse = "it fails in the baseline too"
-        with self._changed:
-            self.verdicts[result.case.id] = _verdict(case_row(result, None), None, excuse)
-            self._changed.notify()
+        """Under the gate, what a case means is known only at the end, unless it errored."""
+        if not self._options.gate or result.outcome.error:
+            with self._changed:
+                self.verdicts[result.case.id] = _verdict(case_row(result, gated=False))
+                self._changed.notify()
 
     def _work(self) -> None:
         try:
+            outputs = cleared_outputs(self._project.root, self._options.out)
             run = self._loop.run_until_complete(self._task)
-            result = write_reports(run, self._options.out)
-            regressions = {found["case"]: found for found in result["regressions"]}
-            excuses = {found["case"]: "advice from a proxy router" for found in result["advice"]}
-            excuses |= {key: f"unstable: {evidence}" for key, evidence in result["unstable"].items()}
-            for case in result["cases"]:
-                if (key := case["id"]) not in self.verdicts:
-                    self.verdicts[key] = _verdict(case, regressions.get(key), excuses.get(key, ""))
+            [report] = publish([run], outputs)
+            regressions = {found.case: found for found in report.regressions}
+            for case in report.cases:
+                if case.id not in self.verdicts:
+                    self.verdicts[case.id] = _verdict(case, regressions.get(case.id))
             self.verdicts |= dict.fromkeys(run.left_out, Verdict("skip", "not in the host's sample; set all_cases"))
-            told = f"{summary(result)}\nReport: {self._options.out}/report.html"
-            self._ending = Ending(run.exit_code != 0, told, one_line(result["headline"]))
+            told = f"{summary(report)}\nReport: {outputs.out}/report.html"
+            if run.exit_code:
+                told += f"\nNext: {one_line(report.next.command)}   # {one_line(report.next.why)}"
+            self._ending = Ending(run.exit_code != 0, told, one_line(report.headline))
         except BaseException as error:
             self._error = error
         finally:

@@ -1,1 +1,1 @@
-"""Trials: running them, and the traces they leave."""
+"""Make trials: which must be made, running them, and the fingerprints of their results."""

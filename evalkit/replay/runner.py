@@ -4,32 +4,26 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from evalkit import routers
+from evalkit._util import patterns
 from evalkit._util.errors import TrialError
 from evalkit.agent import prompts
 from evalkit.agent.judge import judge
-from evalkit.agent.session import Trial
+from evalkit.agent.recorder import Recorder
+from evalkit.agent.session import Router, Session
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.messages import Message, Request
-from evalkit.core.results import Result
+from evalkit.core.outcome import Tally
+from evalkit.core.results import Job, Result, typical
+from evalkit.core.router import RouterSpec
 from evalkit.core.skill import Library
 from evalkit.core.trace import Trace, TraceKey
 from evalkit.models.access import Access
 from evalkit.replay.fingerprint import Fingerprints
-from evalkit.scoring.outcome import SCORES, score
-
-
-class Job(NamedTuple):
-    library: Library
-    case: Case
-    number: int = 0
-    fresh: bool = False
+from evalkit.scoring.outcome import score
 
 
 def _ignore(*_: object) -> None:
@@ -48,18 +42,25 @@ class Watch:
 
 
 class Runner:
+    """The `Sampler` that reaches the real router."""
+
     def __init__(
-        self, settings: Settings, code_root: Path, access: Access, watch: Watch, known: Mapping[TraceKey, Trace]
+        self,
+        router: Router,
+        spec: RouterSpec,
+        settings: Settings,
+        access: Access,
+        watch: Watch,
+        known: Mapping[TraceKey, Trace],
     ) -> None:
         """`known` trials, made by the shards of this very run, are not made again."""
-        self._known = known
+        self._router, self._spec, self._known = router, spec, known
         self.settings, self.access, self.watch = settings, access, watch
-        self.traits = routers.traits_of(settings)
-        self.fingerprints = Fingerprints(settings, code_root)
-        self._router = routers.build(routers.Parts(settings, code_root, access.model, access.budget))
-        self._tools_work = not self.traits.uses_tools
+        self.fingerprints = Fingerprints(spec)
+        self._tools_work = not spec.uses_tools
         self._tools_problem = ""
-        if settings.run_scripts and self.traits.uses_model:
+        patterns.give_slow_patterns_another_chance()
+        if settings.run_scripts and spec.uses_tools:
             from evalkit.agent.sandbox import require_sandbox
 
             require_sandbox()
@@ -68,7 +69,7 @@ class Runner:
         self, library: Library, cases: Sequence[Case], *, announce: bool = False, fresh: bool = False
     ) -> list[Result]:
         """One result for each case: that of most of its trials, if the settings ask for several."""
-        trials = 1 if self.traits.proxy else self.settings.trials
+        trials = self.settings.trials if self._spec.noisy else 1
         jobs = [Job(library, case, number, fresh) for case in cases for number in range(trials)]
         tell = self.watch.result if announce else _ignore
         results = await self.run("Replaying", jobs, tell if trials == 1 else _ignore)
@@ -119,19 +120,42 @@ class Runner:
         if self._known and (trace := self._known.get((job.case.id, job.library.hash, job.number))):
             self._tools_work = self._tools_work or not trace.error
             return trace
-        trial = Trial(job.library, job.case, job.number, self.settings, job.fresh)
+        trace = Trace(case=job.case.id, library=job.library.hash, trial=job.number)
         started = time.perf_counter()
         try:
-            for trial.turn, trial.case in enumerate(job.case.steps):
-                await self._router(trial)
-                if trial.case.expect.rubric and self.settings.judge:
-                    await judge(trial, self.access.model(self.settings.judge))
-                if trial.turn < len(job.case.turns) and trial.trace.of("too long"):
-                    break
+            await self._play(job, Recorder(trace))
         except TrialError as error:
-            trial.trace.error = str(error)
-        trial.trace.seconds = round(time.perf_counter() - started, 4)
-        return trial.trace
+            trace.error = str(error)
+        trace.seconds = round(time.perf_counter() - started, 4)
+        return trace
+
+    async def _play(self, job: Job, record: Recorder) -> None:
+        case, settings, library = job.case, self.settings, self._spec.offered(job.library)
+        has_task = not case.routing_only or bool(case.expect.rubric and settings.judge)
+
+        def ends_trial(name: str) -> bool:
+            """A case that checks only routing is settled by the first pick that is not a neutral helper."""
+            return not (has_task or settings.full) and library.key_of(name) not in case.expect.allow
+
+        session = Session(
+            library=library,
+            given=case.given,
+            settings=settings,
+            record=record,
+            trial=job.number,
+            fresh=job.fresh,
+            has_task=has_task,
+            has_workspace=case.uses_tools,
+            ends_trial=ends_trial,
+        )
+        for turn, step in enumerate(case.steps):
+            if turn:
+                if record.trace.of("too long"):
+                    break
+                record.turn, session.given = turn, step.given
+            await self._router(session)
+            if step.expect.rubric and settings.judge:
+                await judge(session, self.access.model(settings.judge), step.expect.rubric)
 
     def _scored(self, job: Job, trace: Trace) -> Result:
         fingerprint = self.fingerprints.of(job.library, job.case, trace)
@@ -158,17 +182,7 @@ class Runner:
             return
 
 
-def typical(results: Sequence[Result]) -> Result:
-    """The trial that best agrees with the majority on each score. A tie counts as a pass."""
-
-    def good(result: Result) -> list[bool]:
-        return [result.outcome.good(name) is not False for name in SCORES]
-
-    majority = [2 * sum(column) >= len(results) for column in zip(*map(good, results), strict=True)]
-    return max(results, key=lambda result: sum(a == b for a, b in zip(good(result), majority, strict=True)))
-
-
 def _of_most(results: Sequence[Result]) -> Result:
     if errored := next((result for result in results if result.outcome.error), None):
         return errored
-    return replace(typical(results), passes=(sum(r.outcome.status == "passed" for r in results), len(results)))
+    return replace(typical(results), passes=Tally(sum(result.outcome.held for result in results), len(results)))

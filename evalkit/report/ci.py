@@ -1,52 +1,53 @@
 """What CI systems read: JUnit XML, and GitHub's annotations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from posixpath import join, normpath
 from xml.etree import ElementTree
 
 from evalkit._util.text import one_line
 from evalkit.report import story
-from evalkit.report.document import Document
+from evalkit.report.report import Report
+
+_TAGS = {"fail": "failure", "error": "error", "excused": "skipped", "skipped": "skipped", "unmeasured": "error"}
 
 
-def junit(result: Document) -> bytes:
-    """Under the gate only regressions are failures. A failure that it lets pass is shown as skipped."""
-    regressions = {found["case"]: found for found in result["regressions"]}
-    suite = ElementTree.Element("testsuite", name=f"evalkit.{result['profile']}", time=str(result["seconds"]))
-    for case in result["cases"]:
-        found = regressions.get(case["id"])
-        test = ElementTree.SubElement(
-            suite, "testcase", classname=one_line(case["file"]), name=case["id"], line=str(case["line"])
-        )
-        if found or case["status"] != "passed":
-            tag = "error" if case["error"] else "failure" if found or not result["gated"] else "skipped"
-            message = case["error"] or (
-                found["evidence"] if found else f"{case['change'] or 'failed'}: {case['cause']}"
-            )
-            ElementTree.SubElement(test, tag, message=one_line(message)).text = "\n".join(story.failure(case, found))
-    for index, notice in enumerate(result["notices"]):
-        if tag := {"fail": "failure", "unmeasured": "error"}.get(notice["level"], ""):
-            test = ElementTree.SubElement(suite, "testcase", classname="evalkit", name=f"gate-{index + 1}")
-            ElementTree.SubElement(test, tag, message=one_line(notice["text"]))
-    suite.set("tests", str(len(suite)))
-    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
-        suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+def junit(reports: Sequence[Report]) -> bytes:
+    """A suite for each profile."""
     suites = ElementTree.Element("testsuites")
-    suites.append(suite)
+    suites.extend(map(_suite, reports))
     encoded: bytes = ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)
     return encoded
 
 
-def annotations(result: Document, folder: str) -> Iterator[str]:
+def _suite(result: Report) -> ElementTree.Element:
+    regressions = {found.case: found for found in result.regressions}
+    suite = ElementTree.Element("testsuite", name=f"evalkit.{result.profile}", time=str(result.seconds))
+    for case in result.cases:
+        test = ElementTree.SubElement(
+            suite, "testcase", classname=one_line(case.file), name=case.id, line=str(case.line)
+        )
+        if tag := _TAGS.get(case.gate):
+            found = regressions.get(case.id)
+            message = case.error or (found.evidence if found else "; ".join(filter(None, [case.cause, case.why])))
+            ElementTree.SubElement(test, tag, message=one_line(message)).text = "\n".join(story.failure(case, found))
+    for index, notice in enumerate(result.notices):
+        if tag := _TAGS.get(notice.level):
+            test = ElementTree.SubElement(suite, "testcase", classname="evalkit", name=f"gate-{index + 1}")
+            ElementTree.SubElement(test, tag, message=one_line(notice.text))
+    suite.set("tests", str(len(suite)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    return suite
+
+
+def annotations(result: Report, folder: str) -> Iterator[str]:
     """One for each loss, on the blamed line or else the case's. `folder` is the project's within the repository."""
-    for level, key in (("error", "regressions"), ("notice", "advice")):
-        for group in story.grouped(result[key]):
+    for level, found in (("error", result.regressions), ("notice", result.advice)):
+        for group in story.grouped(found):
             first = group[0]
-            message = "\n".join(
-                map(one_line, [f'"{first["query"][:200]}" {first["evidence"]}', *story.explanation(first)])
-            )
-            for spot in [blame for blame in first["blame"] if blame["line"]] or [first]:
-                yield annotation(level, story.loss(group), message, normpath(join(folder, spot["file"])), spot["line"])
+            message = "\n".join(map(one_line, [f'"{first.query[:200]}" {first.evidence}', *story.explanation(first)]))
+            for file, line in [(b.file, b.line) for b in first.blame if b.line] or [(first.file, first.line)]:
+                yield annotation(level, story.loss(group), message, normpath(join(folder, file)), line)
 
 
 def annotation(level: str, title: str, message: str, file: str, line: int) -> str:

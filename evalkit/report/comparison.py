@@ -1,20 +1,25 @@
 """Several agents side by side, and what each skill is worth against having none."""
 
+from typing import Any
+
+from msgspec import to_builtins
+
 from evalkit._util.text import dollars, one_line, percent
-from evalkit.report.document import Document
+from evalkit.report.report import Report
 from evalkit.report.terminal import table
 
-_NO_SKILLS = "no-skills"
+Document = dict[str, Any]
 
 
-def comparison(results: dict[str, Document]) -> Document:
+def comparison(results: dict[str, Report]) -> Document:
     sides = {
-        name: result["totals"] | {key: result[key] for key in ("router", "model", "proxy", "notices")}
+        name: to_builtins(result.totals)
+        | {key: to_builtins(getattr(result, key)) for key in ("router", "model", "proxy", "notices")}
         for name, result in results.items()
     }
-    skills = sorted({skill for result in results.values() for skill in result["skills"]})
+    skills = sorted({skill for result in results.values() for skill in result.skills})
     completion = {
-        skill: {name: result["skills"].get(skill, {}).get("task_completion") for name, result in results.items()}
+        skill: {name: getattr(result.skills.get(skill), "task_completion", None) for name, result in results.items()}
         for skill in skills
     }
     measured = {skill: rates for skill, rates in completion.items() if any(r is not None for r in rates.values())}
@@ -38,7 +43,7 @@ def comparison_tables(result: Document) -> str:
     if result["task_completion"]:
         rates = [[skill, *map(percent, by_side.values())] for skill, by_side in result["task_completion"].items()]
         blocks.append(table(rates, ["completion by skill", *sides]))
-    if any(side["router"] == _NO_SKILLS for side in sides.values()):
+    if any(side["unchecked"] and side["path_correctness"] is None for side in sides.values()):
         blocks.append(
             "With no skills, only cases that check a task are run, so its tokens and time are of those alone."
         )

@@ -1,33 +1,31 @@
 """Results as pandas frames, and as CSV."""
 
-from pathlib import Path
-
 import pandas
+from msgspec.structs import asdict
 
-from evalkit._util.files import write_text
-from evalkit.report.document import Document
+from evalkit.report.report import Report
 
 
-def frame(result: Document, table: str) -> pandas.DataFrame:
+def frame(result: Report, table: str) -> pandas.DataFrame:
     """One row for each case, or for each skill."""
     if table == "cases":
-        return pandas.DataFrame(result["cases"])
+        return pandas.DataFrame(map(asdict, result.cases))
     rows = [
         {"skill": name}
-        | {key: value for key, value in row.items() if not isinstance(value, dict)}
+        | {key: value for key, value in asdict(row).items() if not isinstance(value, dict)}
         | {
-            f"{key}_{end}": (interval or [None, None])[i]
-            for key, interval in row["intervals"].items()
+            f"{key}_{end}": interval[i] if interval else None
+            for key, interval in row.intervals.items()
             for i, end in enumerate(("low", "high"))
         }
-        for name, row in result["skills"].items()
+        for name, row in result.skills.items()
     ]
     return pandas.DataFrame(rows)
 
 
-def write_csv(result: Document, table: str, path: Path) -> None:
+def as_csv(result: Report, table: str) -> str:
     # The byte-order mark makes Excel read UTF-8.
-    write_text(path, "\ufeff" + frame(result, table).map(_cell).to_csv(index=False, lineterminator="\r\n"))
+    return "\ufeff" + frame(result, table).map(_cell).to_csv(index=False, lineterminator="\r\n")
 
 
 def _cell(value: object) -> object:

@@ -9,16 +9,16 @@ import msgspec
 from jinja2 import Environment, StrictUndefined, Template
 
 from evalkit._util.text import count, percent
-from evalkit.core.results import Run
-from evalkit.report.document import Document
+from evalkit.core.run import Run
 from evalkit.report.page.payload import payload
+from evalkit.report.report import Report
 
 # They share one scope, so each comes after those whose constants it needs.
 _SCRIPTS = ("dom", "format", "data", "table", "trace", "findings", "scores", "confusion", "cases", "main")
 _STYLES = ("base", "parts")
 
 
-def render(run: Run, result: Document) -> str:
+def render(run: Run, result: Report) -> str:
     return _template().render(result=result, blocks=payload(run, result))
 
 

@@ -4,7 +4,7 @@ import re
 
 from evalkit._util.text import one_line, percent
 from evalkit.report import story
-from evalkit.report.document import Document
+from evalkit.report.report import Report
 
 _MOST = 10
 _ICONS = {"pass": "✅", "regressed": "❌", "unmeasured": "⚠️"}
@@ -17,44 +17,45 @@ def literal(text: str, width: int = 500) -> str:
     return f"{fence} {flat} {fence}" if flat else ""
 
 
-def markdown(result: Document) -> str:
-    title = {
-        "pass": "no regression" if result["gated"] else "measured",
-        "regressed": "failed",
-        "unmeasured": "not measured",
-    }
+def markdown(result: Report) -> str:
+    passed = "measured" if not result.gated else "passed" if result.proxy or result.waived else "no regression"
+    title = {"pass": passed, "regressed": "failed", "unmeasured": "not measured"}
     lines = [
-        f"### {_ICONS[result['verdict']]} evalkit: {title[result['verdict']]}",
+        f"### {_ICONS[result.verdict]} evalkit: {title[result.verdict]}",
         "",
-        literal(result["headline"]),
+        literal(result.headline),
         "",
     ]
-    lines += [f"Router: {literal(story.agent(result))}. Profile: {literal(result['profile'])}.", ""]
-    for heading, key in (("Regressions", "regressions"), ("Advice from a proxy, which fails nothing", "advice")):
-        groups = story.grouped(result[key])
+    lines += [f"Router: {literal(story.agent(result))}. Profile: {literal(result.profile)}.", ""]
+    for heading, found in (
+        ("Regressions", result.regressions),
+        ("Let through with a reason", result.waived),
+        ("Advice from a proxy, which fails nothing", result.advice),
+    ):
+        groups = story.grouped(found)
         lines += [f"**{heading}**", ""] if groups else []
         for group in groups[:_MOST]:
             lines.append(f"- {literal(story.loss(group))}")
-            lines.append(f"  - {literal(group[0]['query'], 160)} {group[0]['evidence']}")
+            lines.append(f"  - {literal(group[0].query, 160)} {group[0].evidence}")
             lines += [f"  - {literal(line)}" for line in story.explanation(group[0])]
         lines += [f"- and {len(groups) - _MOST} more in the report", ""] if len(groups) > _MOST else [""] * bool(groups)
-    lines += [f"- {notice['level']}: {literal(notice['text'])}" for notice in result["notices"][:_MOST]]
+    lines += [f"- {notice.level}: {literal(notice.text)}" for notice in result.notices[:_MOST]]
     lines += ["", "| Score | |", "|---|---|", *(f"| {name} | {text} |" for name, text in story.scores(result)), ""]
-    if result["diff"]:
+    if result.diff:
         lines += [story.changes(result), "", *_moved(result)]
-    if result["unstable"]:
+    if result.unstable:
         lines += [literal(story.unstable(result)), ""]
+    if result.verdict != "pass":
+        lines += [f"Next: {literal(result.next.command)} {literal(result.next.why)}", ""]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
 
 
-def _moved(result: Document) -> list[str]:
+def _moved(result: Report) -> list[str]:
     rows = []
-    for name, now in result["skills"].items():
-        was = result["baseline"]["skills"].get(name, now)
-        if any(was[key] != now[key] for key in story.SCORE_NAMES):
-            cells = [
-                percent(now[k]) if was[k] == now[k] else f"{percent(was[k])} → {percent(now[k])}"
-                for k in story.SCORE_NAMES
-            ]
+    for name, now in result.skills.items():
+        earlier = result.baseline.skills.get(name, now) if result.baseline else now
+        rates = [(getattr(earlier, key), getattr(now, key)) for key in story.SCORE_NAMES]
+        if any(was != today for was, today in rates):
+            cells = [percent(today) if was == today else f"{percent(was)} → {percent(today)}" for was, today in rates]
             rows.append("| " + " | ".join([literal(name, 64).replace("|", "\\|"), *cells]) + " |")
     return ["| Skill | Path | Completion | Misuse |", "|---|---|---|---|", *rows[: 2 * _MOST], ""] if rows else []

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import InputError
-from evalkit._util.files import digest
 from evalkit.retrieval import hub
 from evalkit.retrieval.bert import FAMILIES, Bert
 from evalkit.retrieval.vectors import Floats

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evalkit.config.settings import Settings
-from evalkit.core.skill import Library
+from evalkit.core.skill import Library, Skill
 from evalkit.retrieval.bm25 import Scores, Weights, WordIndex, index_of
 from evalkit.retrieval.priorities import outranked
 
@@ -61,6 +61,16 @@ class Ranker:
 
     def index(self, library: Library) -> WordIndex:
         return index_of(library, self.bodies, self.weights)
+
+
+def rank(library: Library, text: str) -> Ranking:
+    """The ten skills whose descriptions share most words with `text`, with their scores."""
+    return Ranker().by_words(library, text).top(library, SHOWN)
+
+
+def neighbours(library: Library, skill: Skill) -> list[str]:
+    """The other skills that sound most like it, nearest first."""
+    return [name for name, _ in rank(library, f"{skill.name} {skill.description}") if name != skill.name]
 
 
 def ranker(

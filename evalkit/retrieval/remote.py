@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import Halt, InputError, TrialError
-from evalkit._util.files import digest
 from evalkit.config.settings import ModelSettings, Settings
 from evalkit.models.endpoint import Endpoint, base_url
 from evalkit.models.faults import Fault

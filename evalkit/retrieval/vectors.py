@@ -9,8 +9,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import TrialError
-from evalkit._util.files import digest
 from evalkit.models.cache import Cache
 
 Floats = NDArray[np.float32]

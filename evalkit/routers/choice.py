@@ -4,11 +4,11 @@ from functools import partial
 
 from evalkit._util.schemas import closed_object
 from evalkit.agent import prompts
-from evalkit.agent.session import Trial
+from evalkit.agent.session import Router, Session
 from evalkit.core.catalogue import estimate_tokens
 from evalkit.core.messages import Message, Request
-from evalkit.models.model import Model
-from evalkit.routers import Parts, Router
+from evalkit.models.model import Model, NotRecorded
+from evalkit.routers.parts import Parts
 from evalkit.scoring.output import NOT_JSON, as_json
 
 
@@ -16,44 +16,51 @@ def build(parts: Parts) -> Router:
     return partial(_route, parts.model())
 
 
-async def _route(model: Model, trial: Trial) -> None:
-    trial.trace.depth = "answer" if trial.runs_to_the_end else "pick"
-    none = "no skill" if "none" in trial.library else "none"
-    system, listing = prompts.system_message(prompts.CHOICE, trial.library, trial.number, none)
-    trial.catalogue_size = estimate_tokens(listing)
-    trial.offer(system)
-    trial.history += trial.opening()
-    if not await _choose(model, trial, [Message(role="system", text=system), *trial.history], none):
+async def _route(model: Model, session: Session) -> None:
+    session.record.trace.depth = "answer" if session.runs_to_the_end else "pick"
+    none = "no skill" if "none" in session.library else "none"
+    system, listing = prompts.system_message(prompts.CHOICE, session.library, session.trial, none)
+    session.record.catalogue_size = estimate_tokens(listing)
+    session.record.offer(system)
+    session.history += session.opening()
+    if not await _choose(model, session, [Message(role="system", text=system), *session.history], none):
         return
-    if trial.runs_to_the_end:
-        trial.catalogue_size = 0
-        loads = [event for event in trial.trace.of("load") if event.ok]
+    if session.runs_to_the_end:
+        session.record.catalogue_size = 0
+        loads = [event for event in session.record.trace.of("load") if event.ok]
         bodies = "".join(prompts.BODY.format(name=event.name, body=event.text) for event in loads)
         system = prompts.CHOICE_ANSWER.format(bodies=bodies)
-        reply = await trial.ask(model, Request(messages=[Message(role="system", text=system), *trial.history]))
+        reply = await session.ask(model, Request(messages=[Message(role="system", text=system), *session.history]))
         if reply.ending != "too long":
-            trial.answer(reply.text, whole=reply.ending == "done")
+            session.answer(reply.text, whole=reply.ending == "done")
 
 
-async def _choose(model: Model, trial: Trial, messages: list[Message], none: str) -> bool:
-    """Ask once, or for as long as it picks new skills when the case needs more. False if the prompt was refused."""
-    schema = closed_object(skill={"type": "string", "enum": [*trial.library.names, none]})
-    for _ in range(trial.settings.max_turns):
+async def _choose(model: Model, session: Session, messages: list[Message], none: str) -> bool:
+    """Ask once, or for as long as it picks new skills and the trial goes on. False if the prompt was refused."""
+    schema = closed_object(skill={"type": "string", "enum": [*session.library.names, none]})
+    for _ in range(session.settings.max_turns):
         # Bodies are not in these prompts, so they get no share of these tokens.
-        bodies, trial.body_size = trial.body_size, 0
-        reply = await trial.ask(model, Request(messages=messages, schema=schema))
-        trial.body_size = bodies
+        bodies, session.record.body_size = session.record.body_size, 0
+        try:
+            reply = await session.ask(model, Request(messages=messages, schema=schema))
+        except NotRecorded:
+            # A recording of format 1 has a second pick only where the case expected one.
+            if not (session.runs_to_the_end and session.record.this_turn("load")):
+                raise
+            break
+        finally:
+            session.record.body_size = bodies
         if reply.ending == "too long":
             return False
         answer = as_json(reply.text)
         name = answer.get("skill") if answer is not NOT_JSON and isinstance(answer, dict) else None
         if not isinstance(name, str):
-            trial.note("invalid", name="choice", text='the answer is not JSON with a "skill"')
+            session.record.note("invalid", name="choice", text='the answer is not JSON with a "skill"')
             break
-        if name == none or name in trial.loaded:
+        if name == none or name in session.skills.loaded:
             break
-        trial.load(name, shown=trial.runs_to_the_end)
-        if trial.picked and len(trial.case.expected) <= 1:
+        session.skills.load(name, shown=session.runs_to_the_end)
+        if session.ends_trial(name):
             break
         follow_up = Message(role="user", text=prompts.CHOICE_NEXT.format(none=none))
         messages = [*messages, Message(role="assistant", text=reply.text), follow_up]

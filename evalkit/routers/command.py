@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 
 from evalkit._util.errors import InputError, TrialError
-from evalkit._util.secrets import mask
-from evalkit.agent.session import Trial
+from evalkit._util.secrets import hide_live, mask_error
+from evalkit.agent.session import Router, Session
 from evalkit.core.skill import Library
-from evalkit.routers import Parts, Router
 from evalkit.routers.custom import record_answer
 from evalkit.routers.hosts.process import running
+from evalkit.routers.parts import Parts
 
 FORMAT = 1
 
@@ -35,29 +35,32 @@ def build(parts: Parts) -> Router:
     return partial(_route, [str(Path(found).absolute()), *arguments], parts.code_root)
 
 
-async def _route(command: list[str], folder: Path, trial: Trial) -> None:
-    trial.offer("\n".join(trial.library.names))
-    trial.history += trial.opening()
+async def _route(command: list[str], folder: Path, session: Session) -> None:
+    session.record.offer("\n".join(session.library.names))
+    session.history += session.opening()
     try:
-        async with asyncio.timeout(trial.settings.timeout), running(command, _request(trial), folder, os.environ) as it:
+        async with (
+            asyncio.timeout(session.settings.timeout),
+            running(command, _request(session), folder, os.environ) as it,
+        ):
             printed = "".join([line async for line in it.lines()])
             if await it.code():
                 raise TrialError(f"the command {await it.ending()}")
     except TimeoutError:
-        raise TrialError(f"the command gave no answer in {trial.settings.timeout:g} s. Raise --timeout.") from None
-    record_answer(trial, _answer(printed))
+        raise TrialError(f"the command gave no answer in {session.settings.timeout:g} s. Raise --timeout.") from None
+    record_answer(session, _answer(hide_live(printed)))
 
 
-def _request(trial: Trial) -> bytes:
+def _request(session: Session) -> bytes:
     request = {
         "format": FORMAT,
-        "query": trial.case.message,
-        "messages": [{"role": message.role, "content": message.text} for message in trial.history],
-        "loaded": list(trial.loaded),
-        "files": trial.files,
-        "trial": trial.number,
-        "model": trial.settings.model,
-        "skills": _skills(trial.library),
+        "query": session.given.message,
+        "messages": [{"role": message.role, "content": message.text} for message in session.history],
+        "loaded": list(session.skills.loaded),
+        "files": session.files,
+        "trial": session.trial,
+        "model": session.settings.model,
+        "skills": _skills(session.library),
     }
     return msgspec.json.encode(request) + b"\n"
 
@@ -71,9 +74,9 @@ def _answer(printed: str) -> Any:
     try:
         answer = msgspec.json.decode(printed)
     except (msgspec.DecodeError, RecursionError):
-        seen = repr(mask(printed[:2000]).strip()[:80]) if printed.strip() else "nothing"
+        seen = repr(mask_error(printed, 80)) if printed.strip() else "nothing"
         remedy = 'Print one JSON value, such as {"skills": ["NAME"]}, and send logs to standard error.'
         raise TrialError(f"the command printed {seen}. {remedy}") from None
     if isinstance(answer, dict) and answer.get("error"):
-        raise TrialError(f"the command reported: {mask(str(answer['error']))[:300]}")
+        raise TrialError(f"the command reported: {mask_error(str(answer['error']))}")
     return answer

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from evalkit._util.located import as_typed
+from evalkit._util.patterns import search
 from evalkit.core.case import Case, Expect
 from evalkit.core.permissions import in_workspace
 from evalkit.core.task import Arguments, Output, ToolCall
@@ -32,7 +33,7 @@ def argument_problems(checks: Arguments, given: dict[str, Any]) -> list[str]:
         problems += field_problems(checks.exact, given)
         problems += [f"has an extra field {key}" for key in given if key not in checks.exact]
     for path, pattern in checks.regex.items():
-        if (value := value_at(given, path)) is NOT_JSON or not re.search(pattern, as_typed(value)):
+        if (value := value_at(given, path)) is NOT_JSON or not search(pattern, as_typed(value)):
             problems.append(f"has no {path} that matches /{pattern}/")
     return problems
 

@@ -1,64 +1,11 @@
 """From a case and its trace to an outcome."""
 
-from typing import Literal
-
-from msgspec import field
-
 from evalkit._util.errors import TrialError
 from evalkit.core.case import ANY_SKILL, Case, Expect
-from evalkit.core.messages import Data
+from evalkit.core.outcome import CAUSES, Outcome
 from evalkit.core.trace import Event, Trace
 from evalkit.scoring import actions
 from evalkit.scoring.output import output_problems
-
-Status = Literal["passed", "failed", "errored"]
-Score = Literal["path", "completion", "misuse"]
-SCORES: tuple[Score, ...] = ("path", "completion", "misuse")
-
-# A failure has one cause: the first of these that applies.
-CAUSES = (
-    "not shortlisted",
-    "invented skill",
-    "stolen",
-    "needless load",
-    "wrong arguments",
-    "missed",
-    "denied action",
-    "wrong order",
-    "bad output",
-)
-
-
-class Outcome(Data):
-    """Each score is None where the case has no such check, or the profile cannot make it."""
-
-    path: bool | None = None
-    completion: bool | None = None
-    misuse: bool | None = None
-    arguments: bool | None = None
-    compliant: bool | None = None
-    """Whether the answer follows the skill's output schema."""
-    cause: str = ""
-    detail: str = ""
-    loaded: list[str] = field(default_factory=list)
-    misused: list[str] = field(default_factory=list)
-    """The skills that misuse is charged to."""
-    not_applicable: int = 0
-    error: str = ""
-
-    @property
-    def status(self) -> Status:
-        return "errored" if self.error else "failed" if self.cause else "passed"
-
-    @property
-    def lucky(self) -> bool:
-        """A right answer by a wrong path."""
-        return self.completion is True and self.path is False
-
-    def good(self, score: Score) -> bool | None:
-        if score == "misuse":
-            return None if self.misuse is None else not self.misuse
-        return self.path if score == "path" else self.completion
 
 
 def score(case: Case, trace: Trace) -> Outcome:
@@ -84,6 +31,17 @@ def _both(so_far: bool | None, now: bool) -> bool:
     return now and so_far is not False
 
 
+def _next_in_line(events: list[Event], loaded: list[str], wanted: list[str], expect: Expect) -> list[str]:
+    """A ranker loads one skill, whatever the case needs. Further skills count as found if they rank right behind it."""
+    found: list[str] = []
+    for name in (name for event in events if event.type == "runners-up" for name in event.data):
+        if any(each not in wanted and each not in expect.allow for each in (*loaded, name)):
+            break
+        if name in wanted:
+            found.append(name)
+    return found
+
+
 class _Scorer:
     def __init__(self, case: Case, trace: Trace) -> None:
         self.case, self.trace = case, trace
@@ -105,18 +63,23 @@ class _Scorer:
             self.routing(expect, events)
         isolated = bool(turn and self.case.isolated)
         if depth in ("pick", "ranked", "routing") or self.trace.of("unavailable"):
-            self.found.not_applicable += expect.task_checks + len(expect.rubric) + isolated
+            self.cannot_check(expect.task_checks + isolated)
+            self.found.not_applicable += len(expect.rubric)
             return
         answer = next((event for event in reversed(events) if event.type == "answer"), None)
         self.arguments(expect, events, answer)
         self.output(expect, events, answer)
         if depth == "answer":
-            self.found.not_applicable += expect.tool_checks
+            self.cannot_check(expect.tool_checks)
         elif expect.tool_checks:
             self.tools(step, events)
         if isolated:
             carried = actions.carried_over(self.case, turn, events, " ".join(e.text for e in self.trace.of("load")))
             self.task([f"{mark!r} was carried over from an earlier turn" for mark in carried])
+
+    def cannot_check(self, checks: int) -> None:
+        self.found.not_applicable += checks
+        self.found.unchecked += checks
 
     def problem(self, cause: str, detail: str) -> None:
         self.problems.setdefault(cause, self.lead + detail)
@@ -135,6 +98,7 @@ class _Scorer:
         loads = [event for event in events if event.type == "load"]
         names = [event.name for event in loads if event.ok]
         wanted = [name for name in expect.skills or () if name not in self.earlier]
+        names += _next_in_line(events, names, wanted, expect)
         self.earlier += names
         missing = [name for name in wanted if name not in names]
         # "Any other skill may load" stops holding once the wanted one has lost its query to it.
@@ -163,7 +127,7 @@ class _Scorer:
                 self.misuse("denied action", f"{event.actor or 'the agent'} may not {event.text}", [event.actor])
         right = not (invented or wrong or missing or broken)
         if expect.ordered and self.trace.depth == "ranked":
-            self.found.not_applicable += 1
+            self.cannot_check(1)
         elif expect.ordered and not missing and [name for name in names if name in wanted] != wanted:
             right = False
             self.problem("wrong order", f"loaded {', '.join(names)}; wanted {', '.join(wanted)}")
@@ -171,7 +135,7 @@ class _Scorer:
             right = False
             self.problem("missed", "the prompt was not refused for its length")
         elif expect.too_long == "expected":
-            self.found.not_applicable += 1
+            self.cannot_check(1)
         if expect.routes or not right:
             self.found.path = _both(self.found.path, right)
 
@@ -179,7 +143,7 @@ class _Scorer:
         filled = [event for event in events if event.type == "arguments"]
         checked = bool(expect.arguments or expect.question)
         if not filled and self.trace.depth != "tools":
-            self.found.not_applicable += checked
+            self.cannot_check(checked)
             return
         problems = [f"the arguments break the schema at {event.text}" for event in filled if not event.ok][:1]
         own = next((event for event in filled if event.name in (expect.skills or [event.name])), None)
@@ -203,7 +167,7 @@ class _Scorer:
         checks = bool(expect.output and expect.output.checks)
         problems = output_problems(expect.output, answer.text if answer else "") if expect.output else []
         for event in events:
-            if event.type == "output":
+            if event.type == "output" and not expect.question and (event.name or event.actor in (expect.skills or ())):
                 checks, self.found.compliant = True, _both(self.found.compliant, event.ok)
                 problems += [] if event.ok else [event.text]
         judged = [verdict for event in events if event.type == "judge" for verdict in event.data["verdicts"]]

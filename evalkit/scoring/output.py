@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from evalkit._util.located import as_typed
+from evalkit._util.patterns import search
 from evalkit._util.schemas import violation
 from evalkit.core.task import Output
 
@@ -28,7 +29,7 @@ def as_json(text: str) -> Any:
 def output_problems(checks: Output, text: str) -> list[str]:
     problems = [f"lacks {part!r}" for part in checks.contains if part not in text]
     problems += [f"contains {part!r}" for part in checks.not_contains if part in text]
-    problems += [f"does not match /{p}/" for p in checks.regex if not re.search(p, text, re.MULTILINE)]
+    problems += [f"does not match /{p}/" for p in checks.regex if not search(p, text, re.MULTILINE)]
     if checks.schema is None and not checks.fields:
         return problems
     if (value := as_json(text)) is NOT_JSON:

@@ -3,41 +3,116 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import median
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from evalkit.core.case import KINDS
-from evalkit.core.messages import Usage
+from evalkit.core.outcome import CAUSES, Tally
 from evalkit.core.results import Result, Snapshot
-from evalkit.models.prices import cost
-from evalkit.scoring.outcome import CAUSES
+from evalkit.core.usage import Price, Usage, cost
 from evalkit.scoring.stats import wilson
 
-Row = dict[str, Any]
+Rate = Literal["path_correctness", "task_completion", "misuse_rate"]
+RATES: tuple[Rate, ...] = ("path_correctness", "task_completion", "misuse_rate")
 
-RATES = ("path_correctness", "task_completion", "misuse_rate")
+
+class Scores(Struct, kw_only=True):
+    """Of some cases. A rate with no case behind it is None."""
+
+    cases: int
+    passed: int
+    failed: int
+    errored: int
+    unchecked: int
+    path_correctness: float | None
+    task_completion: float | None
+    misuse_rate: float | None
+    argument_accuracy: float | None
+    output_compliance: float | None
+    counts: dict[str, Tally]
+    intervals: dict[str, tuple[float, float] | None]
+    """Each by the name of its rate."""
+    median_seconds: float | None
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
+    catalogue_tokens: int
+    body_tokens: int
+    other_tokens: int
+    tokens_per_case: float | None
+    tokens_estimated: bool
+    cost_usd: float | None
+    loads_per_case: float | None
+    lucky_passes: int
+    not_applicable: int
+
+    def rate(self, name: str) -> float | None:
+        return _share(self.counts[name])
 
 
-def rate(row: Row, name: str, outcomes: Iterable[bool | None]) -> None:
-    """Add a rate to `row`, with its counts and interval. With nothing behind it, it is None."""
+class Totals(Scores, kw_only=True):
+    forbid_only_correctness: float | None
+    positive_correctness: float | None
+    first_pick_cases: int
+    reused: int
+    model_calls: int = 0
+
+
+class SkillScores(Scores, kw_only=True):
+    call_rate: float | None
+    kinds: dict[str, Tally]
+    version: str | None
+    hash: str | None
+
+
+class Confusion(Struct):
+    """None stands for no skill."""
+
+    expected: str | None
+    loaded: str | None
+    cases: int
+    correct: bool
+
+
+def _tally(outcomes: Iterable[bool | None]) -> Tally:
     measured = [outcome for outcome in outcomes if outcome is not None]
-    hits, total = sum(measured), len(measured)
-    row[name] = hits / total if total else None
-    row.setdefault("counts", {})[name] = [hits, total]
-    row.setdefault("intervals", {})[name] = [round(end, 4) for end in wilson(hits, total)] if total else None
+    return Tally(sum(measured), len(measured))
 
 
-def summarise(results: Sequence[Result], snapshot: Snapshot) -> Row:
+def _share(tally: Tally) -> float | None:
+    return tally.passed / tally.trials if tally.trials else None
+
+
+def _interval(tally: Tally) -> tuple[float, float] | None:
+    if not tally.trials:
+        return None
+    low, high = wilson(*tally)
+    return round(low, 4), round(high, 4)
+
+
+def _fields(results: Sequence[Result], price: Price | None, **own_rates: Tally) -> dict[str, Any]:
+    """The fields of `Scores`. `own_rates` add to its rates, or take their place."""
     statuses = Counter(result.outcome.status for result in results)
     outcomes = [result.outcome for result in results if not result.outcome.error]
     usage = sum((result.usage for result in results), Usage())
-    row: Row = {"cases": len(results), **{status: statuses[status] for status in ("passed", "failed", "errored")}}
-    rate(row, "path_correctness", (outcome.path for outcome in outcomes))
-    rate(row, "task_completion", (outcome.completion for outcome in outcomes))
-    rate(row, "misuse_rate", (outcome.misuse for outcome in outcomes))
-    rate(row, "argument_accuracy", (outcome.arguments for outcome in outcomes))
-    rate(row, "output_compliance", (outcome.compliant for outcome in outcomes))
+    counts = {
+        "path_correctness": _tally(outcome.path for outcome in outcomes),
+        "task_completion": _tally(outcome.completion for outcome in outcomes),
+        "misuse_rate": _tally(outcome.misuse for outcome in outcomes),
+        "argument_accuracy": _tally(outcome.arguments for outcome in outcomes),
+        "output_compliance": _tally(outcome.compliant for outcome in outcomes),
+        **own_rates,
+    }
     seconds = [r.trace.latency for r in results if not r.outcome.error and not r.reused and r.trace.events]
-    return row | {
+    return {
+        "cases": len(results),
+        **{status: statuses[status] for status in ("passed", "failed", "errored", "unchecked")},
+        **{name: _share(tally) for name, tally in counts.items()},
+        "counts": counts,
+        "intervals": {name: _interval(tally) for name, tally in counts.items()},
         "median_seconds": round(median(seconds), 3) if seconds else None,
         "input_tokens": usage.input,
         "output_tokens": usage.output,
@@ -49,57 +124,55 @@ def summarise(results: Sequence[Result], snapshot: Snapshot) -> Row:
         "other_tokens": usage.total - usage.catalogue - usage.body,
         "tokens_per_case": usage.total / sum(bool(r.usage.total) for r in results) if usage.total else None,
         "tokens_estimated": usage.estimated,
-        "cost_usd": cost(usage, snapshot.price) if results else None,
+        "cost_usd": cost(usage, price) if results else None,
         "loads_per_case": sum(len(outcome.loaded) for outcome in outcomes) / len(outcomes) if outcomes else None,
         "lucky_passes": sum(outcome.lucky for outcome in outcomes),
         "not_applicable": sum(outcome.not_applicable for outcome in outcomes),
     }
 
 
-def totals(snapshot: Snapshot) -> Row:
+def totals(snapshot: Snapshot) -> Totals:
     results = list(snapshot.results.values())
-    row = summarise(results, snapshot)
     # Loading nothing passes a forbid-only case, so a router that never loads would look good on these.
-    forbid_only = [r.outcome.path for r in results if r.case.expect.skills is None and r.case.expect.forbid]
-    rate(row, "forbid_only_correctness", forbid_only)
-    rate(row, "positive_correctness", (r.outcome.path for r in results if r.case.expected))
-    row["first_pick_cases"] = sum(result.trace.depth == "pick" for result in results)
-    return row
+    forbid_only = _tally(r.outcome.path for r in results if r.case.expect.skills is None and r.case.expect.forbid)
+    positive = _tally(r.outcome.path for r in results if r.case.expected)
+    return Totals(
+        **_fields(results, snapshot.price, forbid_only_correctness=forbid_only, positive_correctness=positive),
+        first_pick_cases=sum(result.trace.depth == "pick" for result in results),
+        reused=sum(result.reused for result in results),
+    )
 
 
-def by_skill(snapshot: Snapshot) -> dict[str, Row]:
+def by_skill(snapshot: Snapshot) -> dict[str, SkillScores]:
     expecting: dict[str, list[Result]] = defaultdict(list)
-    loading: dict[str, list[bool]] = defaultdict(list)
+    misused: dict[str, list[bool]] = defaultdict(list)
     measured = 0
     for result in snapshot.results.values():
         measured += not result.outcome.error
         for name in result.case.expected:
             expecting[name].append(result)
         for name in set(result.outcome.loaded):
-            loading[name].append(name in result.outcome.misused)
+            misused[name].append(name in result.outcome.misused)
     rows = {}
-    for name in sorted({*snapshot.library.names, *expecting}):
-        own, skill = expecting[name], snapshot.library.get(name)
-        rows[name] = row = summarise(own, snapshot)
-        rate(row, "misuse_rate", loading[name])
-        kinds: dict[str, list[int]] = {}
+    for name in sorted({*snapshot.library.by_key, *expecting}):
+        own, skill = expecting[name], snapshot.library.by_key.get(name)
+        kinds: dict[str, Tally] = {}
         for result in own:
             if not result.outcome.error:
-                tally = kinds.setdefault(result.case.kind, [0, 0])
-                tally[0] += result.outcome.status == "passed"
-                tally[1] += 1
-        row |= {
-            "call_rate": len(loading[name]) / measured if measured else None,
-            "kinds": kinds,
-            "version": skill and (skill.version or None),
-            "hash": skill and skill.hash,
-        }
+                kinds[result.case.kind] = kinds.get(result.case.kind, Tally()).after(result.outcome.held)
+        rows[name] = SkillScores(
+            **_fields(own, snapshot.price, misuse_rate=_tally(misused[name])),
+            call_rate=len(misused[name]) / measured if measured else None,
+            kinds=kinds,
+            version=(skill.version or None) if skill else None,
+            hash=skill.hash if skill else None,
+        )
     return rows
 
 
-def by_kind(snapshot: Snapshot) -> dict[str, Row]:
+def by_kind(snapshot: Snapshot) -> dict[str, Scores]:
     groups = {kind: [r for r in snapshot.results.values() if r.case.kind == kind] for kind in KINDS}
-    return {kind: summarise(results, snapshot) for kind, results in groups.items() if results}
+    return {kind: Scores(**_fields(results, snapshot.price)) for kind, results in groups.items() if results}
 
 
 def by_cause(snapshot: Snapshot) -> dict[str, list[str]]:
@@ -107,14 +180,8 @@ def by_cause(snapshot: Snapshot) -> dict[str, list[str]]:
     return {cause: ids for cause, ids in groups.items() if ids}
 
 
-def victim(result: Result) -> str:
-    """The skill that should have had the query, or "" if none should."""
-    expected = result.case.expected
-    return next((name for name in expected if name not in result.outcome.loaded), expected[0] if expected else "")
-
-
-def confusion(snapshot: Snapshot) -> list[Row]:
-    """Who got whose queries, most first. None stands for no skill; forbid-only cases appear only when they fail."""
+def confusion(snapshot: Snapshot) -> list[Confusion]:
+    """Who got whose queries, most first. Forbid-only cases appear only when they fail."""
     cells: Counter[tuple[str, str, bool]] = Counter()
     for result in snapshot.results.values():
         outcome, expect = result.outcome, result.case.expect
@@ -124,10 +191,7 @@ def confusion(snapshot: Snapshot) -> list[Row]:
             cells.update((name, name, True) for name in expect.skills or [""])
         else:
             wrong = [name for name in outcome.loaded if name not in (*result.case.expected, *expect.allow)]
-            if wrong or victim(result) not in outcome.loaded:
-                cells.update((victim(result), name, False) for name in wrong or [""])
+            if wrong or result.victim not in outcome.loaded:
+                cells.update((result.victim, name, False) for name in wrong or [""])
     ordered = sorted(cells.items(), key=lambda cell: (-cell[1], cell[0]))
-    return [
-        {"expected": expected or None, "loaded": loaded or None, "cases": count, "correct": correct}
-        for (expected, loaded, correct), count in ordered
-    ]
+    return [Confusion(expected or None, loaded or None, n, correct) for (expected, loaded, correct), n in ordered]

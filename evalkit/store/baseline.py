@@ -3,26 +3,33 @@
 `skills` and `cases` are what a reviewer reads. `records` holds what changes on every measurement.
 """
 
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from filelock import FileLock
 from msgspec import field
 from msgspec.structs import replace
 
 from evalkit._util.errors import InputError
-from evalkit._util.files import decode_stored, write_text
-from evalkit._util.located import read_text
-from evalkit.config.settings import Price
+from evalkit._util.files import make_ignored_folder, read_text, write_text
+from evalkit._util.shapes import Data
 from evalkit.core.case import Case
-from evalkit.core.messages import Data, Usage
-from evalkit.core.results import Identity, Result, Snapshot
+from evalkit.core.findings import Waiver
+from evalkit.core.outcome import Outcome
+from evalkit.core.results import Result
+from evalkit.core.router import Identity
+from evalkit.core.run import Baseline
 from evalkit.core.skill import Library, Skill
 from evalkit.core.trace import Event, Trace
-from evalkit.routers.hosts.rules import RULES as HOSTS
-from evalkit.scoring.outcome import Outcome
+from evalkit.core.usage import Price, Usage
+from evalkit.store import format_1
+from evalkit.store.versions import decode, version_of
 
-FORMAT = 1
+FORMAT = 2
+FOLDER = "reports/baselines"
 
 _KEPT_CHARACTERS = 400
 _REMEDY = "After a merge conflict, take either side whole, then run `evalkit check` and `evalkit accept`."
@@ -51,24 +58,36 @@ class _Record(Data):
 
 class _File(Data):
     format: int
-    date: str
+    date: date
     identity: Identity
     skills: list[_Skill]
     cases: list[_Case]
     records: dict[str, _Record]
     served_model: str = ""
     price: Price | None = None
+    waivers: tuple[Waiver, ...] = ()
 
 
 def baseline_file(profile: str) -> str:
-    return f"reports/baselines/{profile}.json"
+    return f"{FOLDER}/{profile}.json"
 
 
-def read_baseline(root: Path, file: str, renamed: dict[str, str]) -> Snapshot | None:
-    """Cases and outcomes take today's skill names. The library keeps its own, since it may be replayed."""
+def profiles_with_baselines(root: Path) -> list[str]:
+    return sorted(path.stem for path in (root / FOLDER).glob("*.json") if _seems_a_baseline(path))
+
+
+def _seems_a_baseline(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        return b'"identity"' in stream.read(100)
+    return False
+
+
+def read_baseline(root: Path, file: str) -> Baseline | None:
     if not (root / file).exists():
         return None
-    stored = decode_stored(read_text(root / file, file, limit=2**30), _File, FORMAT, file, _REMEDY)
+    text = read_text(root / file, file, limit=2**30)
+    version = version_of(text, FORMAT, file, _REMEDY)
+    stored = decode(text, _File, file, _REMEDY)
     try:
         skills = [msgspec.convert(entry.skill | {"body": "\n".join(entry.body)}, Skill) for entry in stored.skills]
     except msgspec.ValidationError as error:
@@ -76,27 +95,35 @@ def read_baseline(root: Path, file: str, renamed: dict[str, str]) -> Snapshot | 
     results = {}
     for entry in stored.cases:
         record = stored.records.get(entry.case.id) or _Record(fingerprint="", trace=Trace(case=""))
-        case, outcome = entry.case.renaming(renamed), entry.outcome
-        record.trace.case = case.id
-        if renamed:
-            outcome.loaded = [renamed.get(name, name) for name in outcome.loaded]
-            outcome.misused = [renamed.get(name, name) for name in outcome.misused]
-        results[case.id] = Result(case=case, outcome=outcome, reason=entry.reason, **msgspec.structs.asdict(record))
-    return Snapshot(stored.identity, Library(skills), results, stored.date, stored.served_model, stored.price)
+        result = Result(case=entry.case, outcome=entry.outcome, reason=entry.reason, **msgspec.structs.asdict(record))
+        results[entry.case.id] = format_1.result(result) if version == 1 else result
+    return Baseline(
+        format_1.identity(stored.identity),
+        Library(skills),
+        results,
+        stored.date.isoformat(),
+        stored.served_model,
+        stored.price,
+        waivers=format_1.waivers(results) if version == 1 else stored.waivers,
+        lists_unread=version > 1,
+    )
 
 
-def write_baseline(path: Path, snapshot: Snapshot) -> None:
-    results = sorted(snapshot.results.items())
-    head = {"format": FORMAT, "date": snapshot.date, "identity": snapshot.identity}
-    head |= {"served_model": snapshot.served_model, "price": snapshot.price}
+def write_baseline(root: Path, profile: str, baseline: Baseline, keep_all_files: bool = False) -> None:
+    """Of the files beside a skill, only those that a case could reach are kept, unless `keep_all_files`."""
+    results = sorted(baseline.results.items())
+    head = {"format": FORMAT, "date": baseline.date, "identity": baseline.identity}
+    head |= {"served_model": baseline.served_model, "price": baseline.price, "waivers": baseline.waivers}
     reached = {name for _, result in results for name in result.trace.reached}
-    # A file beside a skill can hide it from a host's listing, so then any skill's files bear on every case.
-    host = HOSTS.get(snapshot.identity.parameters.get("host", snapshot.identity.router))
-    skills = [_stored(skill, skill.name in reached or bool(host and host.policy_file)) for skill in snapshot.library]
+    skills = [_stored(skill, keep_all_files or skill.key in reached) for skill in baseline.library]
     opening = msgspec.json.format(_encode(head | {"skills": skills}), indent=1).decode().removesuffix("\n}")
     cases = ",\n".join(_case_lines(result) for _, result in results)
     records = ",\n".join(f"  {_line(key)}: {_line(_record(result))}" for key, result in results)
-    write_text(path, f'{opening},\n "cases": [\n{cases}\n ],\n "records": {{\n{records}\n }}\n}}\n')
+    text = f'{opening},\n "cases": [\n{cases}\n ],\n "records": {{\n{records}\n }}\n}}\n'
+    # The draft lies where git does not look, and the next one replaces it, so a killed process leaves nothing behind.
+    make_ignored_folder(scratch := root / ".evalkit")
+    with FileLock(scratch / "baseline.lock"):
+        write_text(root / baseline_file(profile), text, draft=scratch / "baseline.draft")
 
 
 def _stored(skill: Skill, reached: bool) -> _Skill:
@@ -114,7 +141,7 @@ def _case_lines(result: Result) -> str:
 
 
 def _record(result: Result) -> _Record:
-    events = [_compact(event) for event in result.trace.events if event.type not in ("offer", "user")]
+    events = [_compact(event) for event in result.trace.events if event.type not in ("offer", "user", "runners-up")]
     trace = Trace(case="", depth=result.trace.depth, events=events)
     return _Record(
         fingerprint=result.fingerprint, trace=trace, usage=result.usage, passes=result.passes, unlucky=result.unlucky

@@ -1,27 +1,34 @@
 """A run on disk: `traces.jsonl`, streamed as trials end, and `run.json`, which refers to it."""
 
+import dataclasses
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 from filelock import FileLock
 from msgspec.structs import replace
 
 from evalkit._util.errors import InputError
-from evalkit._util.files import decode_stored, make_ignored_folder, refuse_foreign, replacing
-from evalkit.config.settings import Price
-from evalkit.core.messages import Data
-from evalkit.core.results import Findings, Identity, Notice, Result, Run, Snapshot
+from evalkit._util.files import replacing
+from evalkit._util.shapes import Data
+from evalkit.core import notes
+from evalkit.core.findings import Findings, State, Waiver
+from evalkit.core.results import Result, Snapshot
+from evalkit.core.router import Identity
+from evalkit.core.run import Invocation, Read, Run
 from evalkit.core.skill import Library, Skill
 from evalkit.core.trace import Trace, TraceKey
-from evalkit.models.budget import Spend
+from evalkit.core.usage import Price, Spend
+from evalkit.store import format_1
+from evalkit.store.folder import PAGE, RUN, SUMMARY, TRACES, claim
+from evalkit.store.versions import decode, version_of
 
-FORMAT = 1
-DEFAULT_OUT = "reports/latest"
-REPORT_MARKS = {"report.html": b'content="evalkit"', "summary.md": b" evalkit: "}
+FORMAT = 2
 
 _LONG = 200
 _REMEDY = "Run again."
@@ -37,22 +44,45 @@ class _Snapshot(Data):
     results: list[Result]
 
 
-class _Run(Data):
+class _AnyRun(Data):
+    """What every format has."""
+
     format: int
     id: str
     profile: str
     now: _Snapshot
     before: _Snapshot | None
     upgraded: _Snapshot | None
-    findings: Findings | None
-    left_out: list[str]
-    notices: list[Notice]
+    left_out: tuple[str, ...]
     spend: Spend
-    renamed: dict[str, str]
     seconds: float
-    read: dict[str, int]
-    siblings: list[str]
+    read: Read | None
+    siblings: tuple[str, ...]
     shard: tuple[int, int] | None
+
+
+class _RunOfFormat1(_AnyRun):
+    findings: format_1.StoredFindings | None
+    notices: list[format_1.Notice]
+    renamed: dict[str, str]
+
+
+class _Run(_AnyRun):
+    gated: bool
+    states: list[State]
+    notes: list[msgspec.Raw]
+    typical: dict[str, Result]
+    waivers: tuple[Waiver, ...]
+    awaiting_approval: tuple[Waiver, ...]
+    changed_skills: tuple[str, ...]
+    invocation: Invocation
+
+
+_SHARED_FIELDS = ("profile", "left_out", "spend", "seconds", "read", "siblings", "shard")
+_PLAIN_FIELDS = (*_SHARED_FIELDS, "gated", "waivers", "awaiting_approval", "changed_skills", "invocation")
+_ANY_NOTE: Any = reduce(
+    or_, (kind for kind in vars(notes).values() if isinstance(kind, type) and kind.__module__ == notes.__name__)
+)
 
 
 class _Line(Data):
@@ -79,22 +109,21 @@ class RunWriter:
         self._written.setdefault(trace.key, id(trace))
 
     def finish(self, run: Run) -> None:
-        findings = run.findings and replace(
-            run.findings, confirmed={key: self._stub(result) for key, result in run.findings.confirmed.items()}
-        )
         stored = _Run(
             format=FORMAT,
             id=self._id,
             now=self._snapshot(run.now),
             before=self._snapshot(run.before) if run.before else None,
             upgraded=self._snapshot(run.upgraded) if run.upgraded else None,
-            findings=findings,
+            states=list(run.findings.cases.values()),
+            notes=[msgspec.Raw(_encode(note)) for note in run.findings.notes],
+            typical={key: self._stub(result) for key, result in run.findings.typical.items()},
             **{name: getattr(run, name) for name in _PLAIN_FIELDS},
         )
         self._stream.flush()
         # Held until the traces are in place too, so that two runs at once cannot leave one file each.
         self._held.enter_context(FileLock(self._folder / ".lock"))
-        with replacing(self._folder / "run.json") as stream:
+        with replacing(self._folder / RUN) as stream:
             stream.write(_encode(stored))
 
     def _snapshot(self, snapshot: Snapshot) -> _Snapshot:
@@ -123,17 +152,11 @@ class RunWriter:
         self._stream.write(_encode(line) + b"\n")
 
 
-_PLAIN_FIELDS = ("profile", "left_out", "notices", "spend", "renamed", "seconds", "read", "siblings", "shard")
-
-
 @contextmanager
 def writing_run(folder: Path) -> Iterator[RunWriter]:
     """The folder's earlier run stays whole unless this one finishes."""
-    # A damaged run is replaced, so its two files are evalkit's whenever a report of evalkit's lies beside them.
-    alone = {} if (folder / "report.html").exists() else dict.fromkeys(("run.json", "traces.jsonl"), b'{"format"')
-    refuse_foreign(folder, REPORT_MARKS | alone)
-    make_ignored_folder(folder)
-    with ExitStack() as held, replacing(folder / "traces.jsonl") as stream:
+    claim(folder, RUN, TRACES, PAGE, SUMMARY)
+    with ExitStack() as held, replacing(folder / TRACES) as stream:
         yield RunWriter(folder, stream, held)
 
 
@@ -143,40 +166,50 @@ def read_run(folder: Path) -> Run:
 
 def read_run_and_traces(folder: Path) -> tuple[Run, dict[TraceKey, Trace]]:
     """The traces are of every trial, the gate's included."""
-    file = folder / "run.json"
+    file = folder / RUN
     if not file.is_file():
         raise InputError("holds no run. Start with `evalkit run`, or name a run's folder.", str(folder))
-    stored = decode_stored(file.read_bytes(), _Run, FORMAT, str(file), _REMEDY)
-    traces = _read_traces(folder / "traces.jsonl", stored.id)
+    text = file.read_bytes()
+    shape = _RunOfFormat1 if version_of(text, FORMAT, str(file), _REMEDY) == 1 else _Run
+    stored: _AnyRun = decode(text, shape, str(file), _REMEDY)
+    traces = _read_traces(folder / TRACES, stored.id)
 
     def whole(result: Result) -> Result:
-        return result if result.trace.events else replace(result, trace=traces.get(result.trace.key, result.trace))
+        if not result.trace.events:
+            result = replace(result, trace=traces.get(result.trace.key, result.trace))
+        return format_1.result(result) if stored.format == 1 else result
 
     def snapshot(part: _Snapshot) -> Snapshot:
         results = {result.case.id: whole(result) for result in part.results}
-        return Snapshot(part.identity, Library(part.skills), results, part.date, part.served_model, part.price)
+        identity = format_1.identity(part.identity)
+        return Snapshot(identity, Library(part.skills), results, part.date, part.served_model, part.price)
 
-    if stored.findings:
-        stored.findings.confirmed = {key: whole(result) for key, result in stored.findings.confirmed.items()}
-    run = Run(
-        now=snapshot(stored.now),
-        before=snapshot(stored.before) if stored.before else None,
-        upgraded=snapshot(stored.upgraded) if stored.upgraded else None,
-        findings=stored.findings,
-        **{name: getattr(stored, name) for name in _PLAIN_FIELDS},
-    )
-    return run, traces
+    now = snapshot(stored.now)
+    before, upgraded = (snapshot(part) if part else None for part in (stored.before, stored.upgraded))
+    plain: dict[str, Any]
+    if isinstance(stored, _RunOfFormat1):
+        findings = format_1.findings(stored.findings, stored.notices, now.results)
+        plain = {name: getattr(stored, name) for name in _SHARED_FIELDS} | {"gated": stored.findings is not None}
+        if before:
+            before.library = before.library.renaming(stored.renamed)
+    else:
+        assert isinstance(stored, _Run)
+        stored_notes = tuple(decode(bytes(note), _ANY_NOTE, str(file), _REMEDY) for note in stored.notes)
+        findings = Findings(notes=stored_notes, typical=stored.typical).stating(*stored.states)
+        plain = {name: getattr(stored, name) for name in _PLAIN_FIELDS}
+    findings = dataclasses.replace(findings, typical={key: whole(result) for key, result in findings.typical.items()})
+    return Run(now=now, before=before, upgraded=upgraded, findings=findings, **plain), traces
 
 
 def _read_traces(file: Path, run: str) -> dict[TraceKey, Trace]:
     texts: dict[str, str] = {}
     traces: dict[TraceKey, Trace] = {}
-    decode = msgspec.json.Decoder(_Line).decode
+    read_line = msgspec.json.Decoder(_Line).decode
     try:
         with file.open("rb") as stream:
-            if decode(stream.readline()).run != run:
+            if read_line(stream.readline()).run != run:
                 raise InputError(f"belongs to another run than run.json. {_REMEDY}", str(file))
-            for line in map(decode, stream):
+            for line in map(read_line, stream):
                 if line.trace is None:
                     texts[line.ref] = line.text
                     continue

@@ -12,11 +12,13 @@ from evalkit._util.git import git
 from evalkit._util.text import count, dollars, listed
 from evalkit.config.settings import Floors
 from evalkit.models.endpoint import host_of
-from evalkit.project.load import Project, open_project
-from evalkit.routers import traits_of
+from evalkit.report.notices import notices_of
 from evalkit.store.baseline import baseline_file
-from evalkit.workflows.audit import about_project
-from evalkit.workflows.evaluate import Options, dry_run, evaluate_now, plan_for
+from evalkit.workflows import audit
+from evalkit.workflows.evaluate import evaluate, wait_for
+from evalkit.workflows.opening import Project, open_project
+from evalkit.workflows.options import Options
+from evalkit.workflows.planning import dry_run, plan_for
 
 
 class Finding(NamedTuple):
@@ -45,7 +47,9 @@ def _project(project: Project) -> Iterator[Finding]:
         if project.cases
         else Finding("project", "problem", f"{found}. Run `evalkit init`.")
     )
-    yield from (Finding("project", "warning", notice.text) for notice in about_project(project, gated=False))
+    yield from (
+        Finding("project", "warning", notice.text) for notice in notices_of(audit.of_project(project, gated=False))
+    )
     if bare := sorted(set(project.library.names) - {name for case in project.cases for name in case.expected}):
         yield Finding("project", "warning", f"no case expects {listed(bare)}. Add some, or run `evalkit generate`.")
     if not os.access(project.root, os.W_OK):
@@ -54,24 +58,24 @@ def _project(project: Project) -> Iterator[Finding]:
 
 def _router(project: Project) -> Iterator[Finding]:
     """One real case, past every cache, tries the key, the model, tools and the catalogue's size together."""
-    settings, traits = project.settings, traits_of(project.settings)
+    settings, router = project.settings, project.router
     judged = [case for case in project.cases if settings.judge and case.expect.rubric]
     plain = [case for case in project.cases if case.routing_only and case.expected and not case.repeat]
     if not (cases := (judged or plain or project.cases)[:1]):
         return
     alone = structs.replace(settings, floors=Floors(), skill_floors={}, trials=1)
-    run = evaluate_now(replace(project, settings=alone, cases=cases, baseline=None), Options(cache=False))
+    run = wait_for(evaluate(replace(project, settings=alone, cases=cases, baseline=None), Options(cache=False)))
     [result] = run.now.results.values()
     if result.outcome.error:
         yield Finding("router", "problem", result.outcome.error)
         return
-    where = f" at {host_of(settings)}" if traits.uses_model and not settings.offline else ""
+    where = f" at {host_of(settings)}" if router.calls_model and not settings.offline else ""
     yield Finding("router", "ok", f"{run.now.identity}{where} measured a case in {result.trace.latency:.2f} s")
-    if traits.proxy:
+    if not router.noisy:
         yield Finding("router", "warning", "it is only a proxy for a model's choice. Set `model` to measure one.")
     if result.usage.estimated:
         yield Finding("router", "warning", "the server reports no usage, so tokens are estimated.")
-    if traits.uses_model:
+    if router.calls_model:
         plan = dry_run(project, Options())
         text = (
             f"a run is about {plan['input_tokens'] + plan['output_tokens']:,} tokens; cost {dollars(plan['cost_usd'])}"

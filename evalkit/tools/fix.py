@@ -4,21 +4,20 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import TrialError
-from evalkit._util.files import digest
 from evalkit.agent.writer import write
 from evalkit.core.case import Case, Expect
 from evalkit.core.catalogue import entry
-from evalkit.core.results import Findings, Result, Snapshot
+from evalkit.core.findings import Findings, Regression
+from evalkit.core.results import Result, Snapshot
 from evalkit.core.skill import Library, Skill
-from evalkit.gate.decide import weigh
-from evalkit.gate.edits import skill_edits
-from evalkit.gate.proxy import weigh_descriptions
+from evalkit.core.verdict import verdict
+from evalkit.gate.edits import SkillChange
 from evalkit.models.model import Model
-from evalkit.project.load import Project
-from evalkit.replay.plan import neighbours
-from evalkit.replay.runner import Runner
-from evalkit.workflows.evaluate import snapshot_of
+from evalkit.retrieval.rankers import neighbours
+from evalkit.tools.bench import Bench
+from evalkit.workflows.opening import Project
 
 MAX_DESCRIPTION = 1024
 
@@ -52,11 +51,12 @@ class Proposal:
     """Cases, and how many were routed rightly before and after."""
 
 
-async def propose(runner: Runner, project: Project, name: str, writer: Model | None) -> Proposal:
+async def propose(bench: Bench, name: str, writer: Model | None) -> Proposal:
+    project = bench.project
     library, skill, proposal = project.library, project.library[name], Proposal(name)
-    today = await _measured(runner, library, project.cases)
+    today = await _measured(bench, library, project.cases)
     failing = [r for r in today.results.values() if r.outcome.path is False and _at_fault(name, r)]
-    proposal.diagnosis = await _diagnose(runner, skill, failing)
+    proposal.diagnosis = await _diagnose(bench, skill, failing)
     rivals = neighbours(library, skill)[:3]
     concerned = {name, *rivals}
     fine = [r for r in today.results.values() if r.outcome.path and not concerned.isdisjoint(r.case.expect.names)]
@@ -64,7 +64,7 @@ async def propose(runner: Runner, project: Project, name: str, writer: Model | N
     proposal.picking, proposal.held_out = ({"cases": len(half), "before": _right(half)} for half in (picking, held_out))
 
     texts = _undoings(project, skill)
-    if project.baseline and (after := await _greener(runner, project.baseline, today, skill, texts)):
+    if project.baseline and (after := await _greener(bench, project.baseline, today, skill, texts)):
         was, now = (_right(list(each.results.values())) for each in (today, after))
         proposal.picking = {"cases": len(today.results), "before": was, "after": now}
         proposal.held_out = {}
@@ -79,7 +79,7 @@ async def propose(runner: Runner, project: Project, name: str, writer: Model | N
     best, score = None, proposal.picking["before"]
     for text in dict.fromkeys(text for text in texts if text != skill.description and len(text) <= MAX_DESCRIPTION):
         rewritten = library.replacing(name, skill.edited(description=text))
-        right = _right(list((await _measured(runner, rewritten, [r.case for r in picking])).results.values()))
+        right = _right(list((await _measured(bench, rewritten, [r.case for r in picking])).results.values()))
         proposal.candidates.append({"description": text, "right": right})
         if right > score:
             best, score = rewritten, right
@@ -90,19 +90,19 @@ async def propose(runner: Runner, project: Project, name: str, writer: Model | N
         )
         return proposal
 
-    after = await _measured(runner, best, project.cases)
+    after = await _measured(bench, best, project.cases)
     proposal.picking["after"] = score
     proposal.held_out["after"] = _right([after.results[result.case.id] for result in held_out])
-    proposal.refusal = await _objection(runner, today, after, proposal)
+    proposal.refusal = await _objection(bench, today, after, proposal)
     proposal.description = None if proposal.refusal else best[name].description
     return proposal
 
 
-async def _measured(runner: Runner, library: Library, cases: list[Case]) -> Snapshot:
-    results = await runner.measure(library, cases)
-    if error := next((result.outcome.error for result in results if result.outcome.error), ""):
+async def _measured(bench: Bench, library: Library, cases: list[Case]) -> Snapshot:
+    measured = await bench.measure(library, cases)
+    if error := next((result.outcome.error for result in measured.results.values() if result.outcome.error), ""):
         raise TrialError(f"a case could not be measured: {error}")
-    return snapshot_of(runner, library, results)
+    return measured
 
 
 def _at_fault(name: str, result: Result) -> bool:
@@ -114,11 +114,11 @@ def _right(results: list[Result]) -> int:
     return sum(result.outcome.path is True for result in results)
 
 
-async def _diagnose(runner: Runner, skill: Skill, failing: list[Result]) -> dict[str, str]:
+async def _diagnose(bench: Bench, skill: Skill, failing: list[Result]) -> dict[str, str]:
     """A query that the skill misses even with no rival in the library was not stolen."""
     lost = [result for result in failing if skill.name in result.case.expected]
     cases = [r.case.edited(expect=Expect(skills=[skill.name]), turns=[], isolated=False) for r in lost]
-    alone = (await _measured(runner, Library([skill]), cases)).results
+    alone = (await _measured(bench, Library([skill]), cases)).results
     diagnosis = {}
     for result in failing:
         key, loaded = result.case.id, result.outcome.loaded
@@ -141,52 +141,52 @@ def _undoings(project: Project, skill: Skill) -> list[str]:
     """After a red gate, the likeliest fixes need no model: undo one changed sentence, or all of them."""
     if not project.baseline:
         return []
-    edits = skill_edits(project.baseline.library, project.library, project.settings.renamed)
-    edits = [part for edit in edits if edit.blame.skill == skill.name for part in (*edit.parts[:8], edit)]
-    texts = (edit.restored.description for edit in edits if edit.restored)
+    old = project.baseline.library.by_key.get(skill.key)
+    change = SkillChange(skill.key, old, skill, project.router.view)
+    edits = [edit for edit in change.edits if edit.field == "description"][:8]
+    texts = [*(change.undoing([edit]).description for edit in edits), old.description if old else ""]
     return list(dict.fromkeys(text for text in texts if text and text != skill.description))
 
 
-async def _greener(
-    runner: Runner, before: Snapshot, today: Snapshot, skill: Skill, texts: list[str]
-) -> Snapshot | None:
+async def _greener(bench: Bench, before: Snapshot, today: Snapshot, skill: Skill, texts: list[str]) -> Snapshot | None:
     """The library with the least undone that clears what the gate holds against this skill's edit.
 
     Such a fix need not beat today's score: a greedy description can win cases and still be wrong.
     """
-    if not texts or before.identity != today.identity or not (faults := await _faults(runner, before, today)):
+    if not texts or before.identity != today.identity or not (faults := await _faults(bench, before, today)):
         return None
     cases = [result.case for result in today.results.values()]
     # A proxy also faults descriptions, by the cases of the skills concerned, and those cost nothing.
-    near = {skill.name, *neighbours(today.library, skill)[:3]} if runner.traits.proxy else set()
+    near = {skill.name, *neighbours(today.library, skill)[:3]} if not bench.project.router.noisy else set()
     telling = [case for case in cases if ("case", case.id) in faults or not near.isdisjoint(case.expect.names)]
-    passed = {key for key, result in before.results.items() if result.outcome.status == "passed"}
+    passed = {key for key, result in before.results.items() if result.outcome.held}
     harm = {}
     for library in (today.library.replacing(skill.name, skill.edited(description=text)) for text in texts):
-        part = await _measured(runner, library, telling)
-        spoiled = weigh_descriptions(before, part, Findings()) if runner.traits.proxy else []
+        part = await _measured(bench, library, telling)
+        spoiled = [] if bench.project.router.noisy else (await bench.judge(before, part)).notes
         harm[library] = len(spoiled), sum(r.outcome.status == "failed" for k, r in part.results.items() if k in passed)
     best = None
     for library in dict.fromkeys([min(harm, key=harm.__getitem__), [*harm][-1]]):  # the last undoes the whole edit
-        after = await _measured(runner, library, cases)
-        if (left := await _faults(runner, before, after)) < faults:
+        after = await _measured(bench, library, cases)
+        if (left := await _faults(bench, before, after)) < faults:
             best, faults = after, left
         if not faults:
             break
     return best
 
 
-async def _faults(runner: Runner, before: Snapshot, now: Snapshot) -> set[tuple[str, str]]:
+async def _faults(bench: Bench, before: Snapshot, now: Snapshot) -> set[tuple[str, str]]:
     """The cases and descriptions that fail the gate."""
-    findings = await _judged(runner, before, now)
-    notices = weigh_descriptions(before, now, findings) if runner.traits.proxy else []
-    return {("case", found.case) for found in findings.regressions} | {("skill", each.skill) for each in notices}
+    blocking = verdict(await _judged(bench, before, now)).blocking
+    return {
+        ("case" if isinstance(each, Regression) else "skill", each.claim.subject) for each in blocking if each.claim
+    }
 
 
-async def _judged(runner: Runner, before: Snapshot, now: Snapshot) -> Findings:
-    findings = await weigh(runner, before, now)
+async def _judged(bench: Bench, before: Snapshot, now: Snapshot) -> Findings:
+    findings = await bench.judge(before, now)
     if findings.unjudged:
-        raise TrialError(f"the rewrite could not be judged: {findings.error}")
+        raise TrialError(f"the rewrite could not be judged: {findings.unjudged[0].error}")
     return findings
 
 
@@ -207,13 +207,13 @@ def _task(skill: Skill, rivals: list[Skill], picking: list[Result], angle: str) 
     )
 
 
-async def _objection(runner: Runner, today: Snapshot, after: Snapshot, proposal: Proposal) -> str:
+async def _objection(bench: Bench, today: Snapshot, after: Snapshot, proposal: Proposal) -> str:
     if proposal.held_out["after"] < proposal.held_out["before"]:
         return "the best rewrite does worse on the held-out cases"
-    findings = await _judged(runner, today, after)
+    findings = await _judged(bench, today, after)
     # Under a proxy nothing is noise, so any net loss of another skill counts.
     net: Counter[str] = Counter()
-    for key, result in after.results.items() if runner.traits.proxy else ():
+    for key, result in after.results.items() if not bench.project.router.noisy else ():
         for other in set(result.case.expected) - {proposal.skill}:
             net[other] += _right([result]) - _right([today.results[key]])
     harmed = {found.skill or "no skill" for found in findings.regressions} | {name for name in net if net[name] < 0}

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import TrialError
-from evalkit._util.files import digest
 from evalkit._util.sentences import squeezed
 from evalkit.agent.writer import write
 from evalkit.core.case import Case, Expect, Kind, Repeat, WrittenCase, safe_id
 from evalkit.core.catalogue import entry
 from evalkit.core.skill import Skill
 from evalkit.models.model import Model
-from evalkit.project.load import Project
-from evalkit.replay.plan import neighbours
+from evalkit.retrieval.rankers import neighbours
 from evalkit.retrieval.terms import normalised, words
+from evalkit.workflows.opening import Project
 
 OVERSIZED_CHARACTERS = 200_000
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from posixpath import dirname
 
@@ -17,14 +18,15 @@ from evalkit._util.text import count, one_line
 from evalkit.core.case import KINDS, Case
 from evalkit.core.catalogue import entry, estimate_tokens, listing
 from evalkit.core.results import Snapshot
+from evalkit.core.router import changed_skills
 from evalkit.core.skill import Library, Skill
-from evalkit.project.load import Project
 from evalkit.project.skills.bundles import CUSTOMARY_FOLDERS, has_folder
 from evalkit.replay.fingerprint import Fingerprints
-from evalkit.replay.plan import changed_skills
 from evalkit.report.markdown import literal
+from evalkit.store.folder import DEFAULT_OUT
 from evalkit.store.lock import WRITER
-from evalkit.store.runs import DEFAULT_OUT, read_run
+from evalkit.store.runs import read_run
+from evalkit.workflows.opening import Project
 
 FORMAT = 1
 MARK = f"<!-- Written by {WRITER}, which overwrites any edit. -->"
@@ -148,18 +150,18 @@ def _last_changes(project: Project) -> dict[str, str]:
 def _reach(project: Project) -> tuple[str, str, Counter[str]]:
     """Where the loads come from, which router made them, and how many queries loaded each skill."""
     latest = _latest(project)
-    if latest and _covers(latest, project) and not changed_skills(latest.library, project.library):
+    if latest and _covers(latest, project) and not changed_skills(latest.library, project.library, attrgetter("hash")):
         return "run", *_loads(latest, project)
     if (baseline := project.baseline) and _covers(baseline, project):
         # A partial accept leaves results from several libraries, so each is asked.
-        measured_on = Fingerprints(project.settings, project.home).measured_on
+        measured_on = Fingerprints(project.router).measured_on
         if all(measured_on(project.library, baseline.results[case.id]) for case in project.cases):
             return "baseline", *_loads(baseline, project)
-    from evalkit.routers.lexical import rank
+    from evalkit.retrieval.rankers import rank
 
     loads: Counter[str] = Counter()
-    for case in project.cases if project.library else ():
-        best = rank(project.library, case.query or "")[: max(1, len(case.expected))]
+    for case in project.cases if project.library.offered else ():
+        best = rank(project.library.offered, case.query or "")[: max(1, len(case.expected))]
         loads.update(name for name, score in best if score > 0)
     return "lexical", "lexical", loads
 
@@ -191,7 +193,7 @@ def reach_source(index: Index) -> str:
 
 def short_index(library: Library) -> str:
     """What the model is shown."""
-    return "".join(f"{one_line(line)}\n" for line in mask(listing(library)).splitlines())
+    return "".join(f"{one_line(line)}\n" for line in mask(listing(library.offered)).splitlines())
 
 
 def full_index(index: Index) -> str:

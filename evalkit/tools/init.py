@@ -5,9 +5,9 @@ from pathlib import Path
 
 from evalkit.config.settings import Config
 from evalkit.core.case import safe_id
-from evalkit.project.load import open_project
-from evalkit.project.skills.discover import read_shelf
+from evalkit.project.skills.discover import read_skills
 from evalkit.project.tree import walk
+from evalkit.workflows.opening import open_project
 
 _CONFIG = """\
 # Every setting is optional. With no model, the lexical router stands in for one.
@@ -36,8 +36,8 @@ def start_project(root: Path) -> list[str]:
     """Write what is missing, overwrite nothing, and return the files written."""
     root.mkdir(parents=True, exist_ok=True)
     files = {} if Config(root).found else {"evalkit.toml": _CONFIG.encode()}
-    shelf = read_shelf(walk(root, [], [], confined=False))
-    files |= _starter_suites(root) if shelf.skills or shelf.broken else _example()
+    found = read_skills(walk(root, [], [], confined=False))
+    files |= _starter_suites(root) if found.skills or found.broken else _example()
     written = [name for name in files if not (root / name).exists()]
     for name in written:
         (root / name).parent.mkdir(parents=True, exist_ok=True)

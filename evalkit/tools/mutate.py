@@ -7,14 +7,13 @@ from typing import Any
 from evalkit.core.case import Case
 from evalkit.core.results import Result, Snapshot
 from evalkit.core.skill import Library, Skill
-from evalkit.gate.decide import weigh
-from evalkit.gate.proxy import weigh_descriptions
-from evalkit.project.load import Project
-from evalkit.replay.plan import neighbours
+from evalkit.core.verdict import verdict
 from evalkit.replay.runner import Runner
 from evalkit.retrieval.clauses import split
+from evalkit.retrieval.rankers import neighbours
 from evalkit.retrieval.terms import normalised
-from evalkit.workflows.evaluate import snapshot_of
+from evalkit.tools.bench import Bench
+from evalkit.workflows.opening import Project
 
 _RIVALS = 3
 
@@ -60,7 +59,7 @@ def mutants(project: Project, names: Sequence[str]) -> Iterator[Mutant]:
         skill = library[name]
         near = neighbours(library, skill)[:_RIVALS] or [other for other in library.names[:2] if other != name][:1]
         for kind, changed in _spoilings(skill, [library[other] for other in near]):
-            first = near if kind == "broaden" else [name, *near[: kind == "swap"]]
+            first = {"broaden": near, "swap": [name, *near[:1]]}.get(kind, [name])
             yield Mutant(name, kind, next(iter(near), "other skills"), changed, stages(first, [name, *near, ""]))
 
 
@@ -86,12 +85,13 @@ async def try_mutants(
 ) -> dict[str, Any]:
     needed = {case.id for mutant in all_mutants for stage in mutant.stages for case in stage}
     # A proxy's limits are shares of the whole suite, and its cases cost nothing.
-    cases = [case for case in project.cases if case.id in needed or runner.traits.proxy]
-    today = snapshot_of(runner, project.library, await runner.measure(project.library, cases))
+    cases = [case for case in project.cases if case.id in needed or not project.router.noisy]
+    bench = Bench(project, runner)
+    today = await bench.measure(project.library, cases)
     skills: dict[str, dict[str, Any]] = {}
     for mutant in all_mutants:
         row = skills.setdefault(mutant.skill, {"mutation_score": None, "mutants": {}, "advice": []})
-        row["mutants"][mutant.kind] = fate = await _fate(runner, today, mutant)
+        row["mutants"][mutant.kind] = fate = await _fate(bench, today, mutant)
         if fate == "missed":
             row["advice"].append(_ADVICE[mutant.kind].format(skill=mutant.skill, rival=mutant.rival))
         row["mutation_score"] = _score(list(row["mutants"].values()))
@@ -119,17 +119,14 @@ def _score(fates: list[str]) -> float | None:
     return fates.count("caught") / measured if measured else None
 
 
-async def _fate(runner: Runner, today: Snapshot, mutant: Mutant) -> str:
+async def _fate(bench: Bench, today: Snapshot, mutant: Mutant) -> str:
     library = mutant.library(today.library)
-    now = replace(today, library=library, results=dict(today.results))
     ran: dict[str, Result] = {}
     for cases in mutant.stages:
-        ran |= {result.case.id: result for result in await runner.measure(library, cases)}
-        now.results |= ran
-        findings = await weigh(runner, today, now)
-        if findings.regressions or (
-            runner.traits.proxy and weigh_descriptions(today, replace(now, results=ran), findings)
-        ):
+        ran |= {result.case.id: result for result in await bench.runner.measure(library, cases)}
+        now = replace(today, library=library, results=ran)
+        findings = await bench.judge(today, now)
+        if verdict(findings).name == "regressed":
             return "caught"
         if findings.unjudged or any(r.outcome.error or today.results[key].outcome.error for key, r in ran.items()):
             return "unmeasured"

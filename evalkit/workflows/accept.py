@@ -1,34 +1,29 @@
 """Make a stored run the baseline. Nothing else writes one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from dataclasses import replace as copy_with
+from dataclasses import dataclass, replace
+from datetime import date
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from evalkit._util.errors import InputError, suggest
 from evalkit._util.text import count, listed
-from evalkit.config.settings import Settings
-from evalkit.core.results import Findings, Result, Run, Snapshot
-from evalkit.project.load import Project
-from evalkit.replay.fingerprint import Fingerprints
-from evalkit.replay.plan import changed_skills
-from evalkit.scoring.compare import compare
+from evalkit.core import notes
+from evalkit.core.case import Case
+from evalkit.core.findings import Drifted, Finding, Findings, Regression, Unjudged, Waiver
+from evalkit.core.outcome import broken_scores
+from evalkit.core.results import Result
+from evalkit.core.router import changed_skills
+from evalkit.core.run import Baseline, Run
+from evalkit.core.skill import Library
+from evalkit.core.strictness import is_as_strict
+from evalkit.routers.spec import lists_by_resources
 from evalkit.store.baseline import baseline_file, write_baseline
+from evalkit.workflows import audit
+from evalkit.workflows.opening import Project
+from evalkit.workflows.reasons import Choice, Settlement, kept_waivers, settle
 
-
-@dataclass
-class Choice:
-    """What the user named. Naming cases or skills accepts those alone."""
-
-    cases: Sequence[str] = ()
-    skills: Sequence[str] = ()
-    everything: bool = False
-    reason: str = ""
-
-    @property
-    def partial(self) -> bool:
-        return bool(self.cases or self.skills) and not self.everything
+_FROM_THE_START = "it could not be read when the baseline was made"
 
 
 @dataclass
@@ -42,145 +37,187 @@ class Accepted:
     errored: int
     unaccepted: list[str]
     """Regressions that were not named, and so still fail the gate."""
+    still_guarded: list[str]
+    """Cases that have left the suite, and stay in the baseline for want of a reason."""
+    waived: int
+    """Findings that the reason was given for."""
 
 
 def accept_runs(runs: Sequence[tuple[Project, Run]], choice: Choice) -> list[Accepted]:
     """Each run is of one profile. No baseline is written unless all can be."""
-    for project, run in runs:
-        if not project.settings.drafts:
-            run.now.results = {key: result for key, result in run.now.results.items() if not result.case.unreviewed}
-    cases = {key for _, run in runs for key in run.now.results}
-    skills = {name for _, run in runs for name in _skills_of(run)}
-    for noun, names, known in (("case", choice.cases, cases), ("skill", choice.skills, skills)):
-        for name in names:
-            if name not in known:
-                raise InputError(f"the run has no {noun} called {name!r}. {suggest(name, known)}")
-    ready = [
-        (project.root, *_prepare(project, run, choice))
-        for project, run in runs
-        if not choice.partial or run.now.results.keys() & choice.cases or _skills_of(run).intersection(choice.skills)
-    ]
-    for root, snapshot, accepted in ready:
-        write_baseline(root / accepted.file, snapshot)
+    acceptances = [_Acceptance(project, run, choice) for project, run in runs]
+    _refuse_unknown("case", choice.cases, {key for each in acceptances for key in each.cases})
+    _refuse_unknown("skill", choice.skills, {name for each in acceptances for name in each.skills})
+    ready = [(each.project, *each.outcome()) for each in acceptances if each.is_wanted]
+    for project, baseline, _ in ready:
+        write_baseline(project.root, project.profile, baseline, lists_by_resources(baseline.identity))
     return [accepted for *_, accepted in ready]
 
 
-def _skills_of(run: Run) -> set[str]:
-    return {*run.now.library.names, *(name for result in run.now.results.values() for name in result.case.expected)}
+def _refuse_unknown(noun: str, names: frozenset[str], known: set[str]) -> None:
+    for name in sorted(names - known):
+        raise InputError(f"the run has no {noun} called {name!r}. {suggest(name, known)}")
 
 
-def _prepare(project: Project, run: Run, choice: Choice) -> tuple[Snapshot, Accepted]:
-    _refuse_stale(project, run)
-    findings, old = run.findings or Findings(), project.baseline
-    measured = {key: findings.confirmed.get(key, r) for key, r in run.now.results.items() if not r.outcome.error}
-    if not measured:
-        raise InputError("the run measured nothing, so there is nothing to accept. Put its errors right and run again.")
-    chosen = {key: measured[key] for key in _chosen(run, choice) if key in measured}
-    if old and old.identity != run.now.identity:
-        _refuse_other_agent(old, run, choice, whole=len(chosen) == len(project.cases))
-        old = None if old.identity.proxy and not run.upgraded else old
-    needing = _needing_a_reason(old, run, chosen, choice) if old else set()
-    if reworded := _spoiled_on_purpose(run, choice):
-        needing |= {key for key, result in chosen.items() if reworded.intersection(result.case.expected)}
+class _Acceptance:
+    """One run, on its way into one profile's baseline."""
 
-    results = dict(old.results) if old and old.identity == run.now.identity else {}
-    current = {case.id for case in project.cases}
-    unreadable = {skipped.file for skipped in project.skipped if skipped.broken}
-    gone = [key for key, r in results.items() if key not in current and r.case.file not in unreadable]
-    for key in gone if not choice.partial else ():
-        del results[key]
-    for key, result in chosen.items():
-        earlier = results[key].reason if key in results and result.outcome.status == "failed" else ""
-        results[key] = replace(result, reason=choice.reason.strip() if key in needing else earlier)
+    def __init__(self, project: Project, run: Run, choice: Choice) -> None:
+        self.project, self.run, self.choice = project, run, choice
+        drafts = project.settings.drafts
+        self.results = {key: r for key, r in run.now.results.items() if drafts or not r.case.unreviewed}
+        self.cases = {case.id: case for case in project.departed} | {key: r.case for key, r in self.results.items()}
+        self.skills = {*run.now.library.names, *(name for case in self.cases.values() for name in case.expected)}
 
-    snapshot = copy_with(run.now, results=results)
-    if old and old.identity == run.now.identity:
-        # Confirmation replays the baseline's library, so it must be the one that most records were measured on.
-        saw = Fingerprints(_settings_of(run, project), project.home).measured_on
-        if sum(saw(old.library, r) - saw(snapshot.library, r) for r in results.values()) > 0:
-            snapshot.library = old.library
-            for name in reworded:
-                snapshot.library = snapshot.library.replacing(name, run.now.library[name])
-        if 2 * sum(not result.reused for result in chosen.values()) < len(results):
-            snapshot.date, snapshot.served_model = old.date, old.served_model
-    return snapshot, Accepted(
-        file=baseline_file(project.profile),
-        stored=len(chosen),
-        kept=len(results) - len(chosen),
-        dropped=0 if choice.partial else len(gone),
-        errored=len(run.now.results) - len(measured),
-        unaccepted=[found.case for found in findings.regressions if found.case not in chosen],
-    )
+    @property
+    def is_wanted(self) -> bool:
+        choice = self.choice
+        return not choice.partial or bool(self.cases.keys() & choice.cases or self.skills & choice.skills)
 
+    def outcome(self) -> tuple[Baseline, Accepted]:
+        project, run, choice = self.project, self.run, self.choice
+        self._refuse_stale()
+        named, typical = self._named_cases(), run.findings.typical
+        measured = {key: typical.get(key, r) for key, r in self.results.items() if not r.outcome.error}
+        if not measured and (self.results or not run.gated):
+            raise InputError(
+                "the run measured nothing, so there is nothing to accept. Put its errors right and run again."
+            )
+        guarded = {case.id: case for case in (*project.cases, *project.departed)}
+        chosen = {key: result for key, result in measured.items() if key in named and key in guarded}
+        old = self._comparable_baseline(chosen)
+        if old:
+            self._refuse_unjudged(old, chosen)
+        findings = self._findings(old)
+        settled = settle(findings, audit.standing_waivers(project), choice, named) if old else self._first(findings)
 
-def _settings_of(run: Run, project: Project) -> Settings:
-    """The run's router, model and host may have come from flags."""
-    identity = run.now.identity
-    return replace(project.settings, router=identity.router, model=identity.model, host=identity.parameters.get("host"))
+        same_agent = old if old and old.identity == run.now.identity else None
+        results = dict(same_agent.results) if same_agent else {}
+        with_reason = {each.claim.subject for each in settled.waived if each.claim}
+        for key, result in chosen.items():
+            explained = key in with_reason or not with_reason.isdisjoint(result.case.expected)
+            earlier = results[key].reason if key in results and result.outcome.failing else ""
+            results[key] = structs.replace(result, case=guarded[key], reason=choice.reason if explained else earlier)
+        leaving = [case for case in project.departed if case.id in named and self._may_leave(case, results)]
+        for case in leaving:
+            results.pop(case.id, None)
 
-
-def _refuse_stale(project: Project, run: Run) -> None:
-    current = {case.id: case.hash for case in project.cases}
-    changed = changed_skills(run.now.library, project.library)
-    changed += [key for key, result in run.now.results.items() if current.get(key) != result.case.hash]
-    changed += sorted(current.keys() - run.now.results.keys() - set(run.left_out))
-    if changed:
-        again = "check" if project.baseline else "run"
-        raise InputError(f"the run is stale: {listed(changed)} changed since. Run `evalkit {again}` again.")
-
-
-def _chosen(run: Run, choice: Choice) -> list[str]:
-    results = run.now.results
-    if not choice.partial:
-        return list(results)
-    named, keys = set(choice.skills), set(choice.cases)
-    keys |= {key for key, r in results.items() if named.intersection(r.case.expected or [r.case.owner])}
-    keys |= {f.case for f in (run.findings.regressions if run.findings else ()) if not f.skill and f.thief in named}
-    return [key for key in results if key in keys]
-
-
-def _refuse_other_agent(old: Snapshot, run: Run, choice: Choice, whole: bool) -> None:
-    differs = f"the baseline is from {old.identity}, and this run from {run.now.identity}."
-    if not (run.upgraded or old.identity.proxy):
-        raise InputError(f"{differs} Compare them with `evalkit check --upgrade` first, or use another --profile.")
-    if choice.partial or not whole:
-        raise InputError(f"{differs} Two agents cannot share a baseline, so accept a whole run that has no errors.")
-
-
-def _spoiled_on_purpose(run: Run, choice: Choice) -> set[str]:
-    """The chosen skills whose descriptions failed the gate. Raises unless the user has named them and said why."""
-    spoiled = {notice.skill for notice in run.notices if notice.skill and notice.level == "fail"}
-    spoiled &= set(choice.skills) if choice.partial else spoiled
-    if spoiled and not ((choice.partial or choice.everything) and choice.reason.strip()):
-        raise InputError(
-            f"the description of {listed(sorted(spoiled))} failed the gate. Fix it, or say that it is meant: "
-            'name the skill with --skill, or pass --all, and add --reason "...".'
+        baseline = Baseline(**vars(replace(run.now, results=results, library=self._library(same_agent, settled))))
+        baseline.waivers = self._waivers(old, findings, settled, leaving)
+        if same_agent and 2 * sum(not result.reused for result in chosen.values()) < len(results):
+            baseline.date, baseline.served_model = same_agent.date, same_agent.served_model
+        stored = len(chosen.keys() & results.keys())
+        return baseline, Accepted(
+            file=baseline_file(project.profile),
+            stored=stored,
+            kept=len(results) - stored,
+            dropped=len(leaving),
+            errored=len(self.results) - len(measured),
+            unaccepted=[each.case for each in settled.still_open if isinstance(each, Regression)],
+            still_guarded=[case.id for case in project.departed if case.id in results],
+            waived=len(settled.waived),
         )
-    return spoiled
 
+    def _refuse_stale(self) -> None:
+        project, was = self.project, self.run.now.library
+        changed = changed_skills(
+            was.borrowing_resources(project.library), project.library, lambda skill: (skill.hash, skill.loaded_hash)
+        )
+        today = {case.id: case.hash for case in project.cases}
+        changed += [k for k, r in self.results.items() if not r.case.former_id and today.get(k) != r.case.hash]
+        changed += sorted(
+            today.keys() - {k for k, r in self.results.items() if not r.case.former_id} - {*self.run.left_out}
+        )
+        if changed:
+            again = "check" if project.baseline else "run"
+            raise InputError(f"the run is stale: {listed(changed)} changed since. Run `evalkit {again}` again.")
 
-def _needing_a_reason(old: Snapshot, run: Run, chosen: dict[str, Result], choice: Choice) -> set[str]:
-    """The chosen cases that lower the baseline. Raises unless the user has named them and said why."""
-    findings = run.findings or Findings()
-    diff = compare(old, copy_with(run.now, results=chosen), [])
-    worse = {*diff.regressed, *(k for k in (*diff.new, *diff.changed) if chosen[k].outcome.status == "failed")}
-    regressed = {found.case for found in findings.regressions}
-    excused = {*findings.unstable, *findings.confirmed, *(found.case for found in findings.advice)}
-    if drifted := sorted(worse.intersection(findings.drifted)):
-        raise InputError(f"the model drifted on {listed(drifted)}. Re-baseline with `evalkit check --upgrade` first.")
-    if unjudged := sorted((worse - regressed - excused) | (worse & set(findings.unjudged))):
-        raise InputError(
-            f"{count(len(unjudged), 'case')} newly failing ({listed(unjudged)}), which `evalkit check` has not "
-            "judged. Run it, then accept."
-        )
-    needing = (worse & regressed) | set(diff.lost)
-    if needing and not (choice.partial or choice.everything):
-        raise InputError(
-            f"the run has {count(len(needing), 'regression')} ({listed(sorted(needing))}). Fix them, or say that "
-            'they are meant: name each with --case or --skill, or pass --all, and add --reason "...".'
-        )
-    if needing and not choice.reason.strip():
-        raise InputError(
-            f'accepting a regression ({listed(sorted(needing))}) needs --reason "...", which the baseline keeps.'
-        )
-    return needing
+    def _named_cases(self) -> set[str]:
+        """Naming a skill names its cases, and those of no skill that it took."""
+        choice = self.choice
+        if not choice.partial:
+            return set(self.cases)
+        own = {key for key, case in self.cases.items() if not choice.skills.isdisjoint(case.expected or [case.owner])}
+        taken = {
+            found.case for found in self.run.findings.regressions if not found.skill and found.thief in choice.skills
+        }
+        return {*choice.cases, *own, *taken}
+
+    def _comparable_baseline(self, chosen: dict[str, Result]) -> Baseline | None:
+        """None if the run starts afresh: there is no baseline, or a model's run replaces a proxy's."""
+        old, run = self.project.baseline, self.run
+        if old is None or old.identity == run.now.identity:
+            return old
+        differs = f"the baseline is from {old.identity}, and this run from {run.now.identity}."
+        if not (run.upgraded or old.identity.proxy):
+            raise InputError(f"{differs} Compare them with `evalkit check --upgrade` first, or use another --profile.")
+        needed = [*self.project.cases, *(self.project.departed if run.upgraded else ())]
+        if self.choice.partial or any(case.id not in chosen for case in needed):
+            raise InputError(f"{differs} Two agents cannot share a baseline, so accept a whole run that has no errors.")
+        return old if run.upgraded else None
+
+    def _refuse_unjudged(self, old: Baseline, chosen: dict[str, Result]) -> None:
+        def is_worse(result: Result) -> bool:
+            earlier = old.counterpart(result)
+            return bool(broken_scores(earlier.outcome, result.outcome) if earlier else result.outcome.failing)
+
+        states = self.run.findings.cases
+        if drifted := sorted(key for key in chosen if isinstance(states.get(key), Drifted)):
+            raise InputError(
+                f"the model drifted on {listed(drifted)}. Re-baseline with `evalkit check --upgrade` first."
+            )
+        unjudged = [key for key in chosen if isinstance(states.get(key), Unjudged)]
+        unjudged += [key for key, result in chosen.items() if key not in states and is_worse(result)]
+        if unjudged:
+            raise InputError(
+                f"{count(len(unjudged), 'case')} newly failing ({listed(sorted(unjudged))}), which `evalkit check` has "
+                "not judged. Run it, then accept."
+            )
+
+    def _findings(self, old: Baseline | None) -> Findings:
+        """All that the gate found, or would find with no further trial, so that `run` is no way around it."""
+        project, run = self.project, self.run
+        others = tuple(note for note in run.findings.notes if not isinstance(note, notes.Unread))
+        found: list[Finding] = [*audit.unread(project, gated=True, as_if_listed=True)]
+        if old and not run.gated:
+            found += audit.against_baseline(project, run, old)
+            if old.identity.proxy:
+                from evalkit.gate.descriptions import spoiled_descriptions
+
+                found += spoiled_descriptions(old.library, run.now.library, project.cases)
+        return replace(run.findings, notes=(*others, *found))
+
+    def _first(self, findings: Findings) -> Settlement:
+        """A first baseline clears nothing, since there is nothing to differ from."""
+        waiving = self.choice.everything and self.choice.reason
+        return Settlement([note for note in findings.notes if waiving and isinstance(note, notes.FloorMissed)], [])
+
+    def _may_leave(self, case: Case, results: dict[str, Result]) -> bool:
+        """With a reason, or if it guards nothing, or if a case of the suite that passes asks for all that it did."""
+        record, heir = results.get(case.id), results.get(case.former_id)
+        if self.choice.reason or record is None or not (record.outcome.path or record.outcome.completion):
+            return True
+        return bool(heir and heir is not record and heir.outcome.held and is_as_strict(heir.case, than=case))
+
+    def _library(self, old: Baseline | None, settled: Settlement) -> Library:
+        """While a difference is still open, the baseline takes in only the skills that were named."""
+        today = self.run.now.library
+        if old is None or not settled.still_open:
+            return today
+        library = old.library
+        for each in settled.waived:
+            if isinstance(each, notes.SpoiledDescription):
+                library = library.replacing(each.skill, today[each.skill])
+        return library
+
+    def _waivers(
+        self, old: Baseline | None, findings: Findings, settled: Settlement, leaving: list[Case]
+    ) -> tuple[Waiver, ...]:
+        reason, today = self.choice.reason, date.today()
+        departed = [notes.Departed(case=case.id, case_hash=case.hash) for case in leaving if reason]
+        new = [each.waiver(reason, today) for each in (*settled.waived, *departed)]
+        if not (old and old.lists_unread):
+            failing_before = {note.file for note in audit.unread(self.project, gated=bool(old)) if note.binding}
+            known = [n for n in findings.notes if isinstance(n, notes.Unread) and n.file not in failing_before]
+            new += [note.waiver(_FROM_THE_START, today) for note in known if note not in settled.waived]
+        return tuple(kept_waivers(old.waivers if old else (), new, list(findings), whole=not self.run.left_out))

@@ -1,26 +1,22 @@
-"""The Python API: `run`, `check` and `accept`, as the commands of those names."""
+"""`run`, `check` and `accept`: the Python API, and what the commands of those names call."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from evalkit._util.errors import InputError
-from evalkit._util.memory import collecting_rarely
-from evalkit._util.text import listed
-from evalkit.config.settings import DEFAULT_PROFILE, Config
-from evalkit.core.results import Notice, Run
-from evalkit.project.load import Project, open_project, project_root
-from evalkit.report.document import Document
-from evalkit.report.files import write_reports
-from evalkit.store.baseline import baseline_file
-from evalkit.store.runs import DEFAULT_OUT, read_run
-from evalkit.workflows.accept import Accepted, Choice, accept_runs
-from evalkit.workflows.evaluate import Options, evaluate_now
+from evalkit.core.run import Invocation, Run
+from evalkit.workflows.accept import Accepted, accept_runs
+from evalkit.workflows.evaluate import evaluate, wait_for
+from evalkit.workflows.opening import Project, open_project
+from evalkit.workflows.options import Options
+from evalkit.workflows.planning import plan_for
+from evalkit.workflows.profiles import gated_projects
+from evalkit.workflows.publish import cleared_outputs, default_out, publish, read_runs
+from evalkit.workflows.reasons import Choice
 
 
-@collecting_rarely()
 def run(
     path: str | Path = ".",
     *,
@@ -30,11 +26,13 @@ def run(
     **settings: Any,
 ) -> Run:
     """Replay, score and write the report. `settings` are keys of evalkit.toml, such as `model` or `router`."""
-    project = open_project(path, profile, settings)
-    return reported(project, Options(out=out_folder(project, out), cache=cache))[0]
+    outputs = cleared_outputs(path, out)
+    options = Options(cache=cache, invocation=Invocation(path=str(path), out=str(out or "")))
+    runs = evaluate_all([open_project(path, profile, settings)], options, outputs.out)
+    publish(runs, outputs)
+    return runs[0]
 
 
-@collecting_rarely()
 def check(
     path: str | Path = ".",
     *,
@@ -48,12 +46,15 @@ def check(
     **settings: Any,
 ) -> Run:
     """Gate one profile against its baseline. The verdict is in `exit_code`; only bad input raises."""
-    options = Options(gate=True, cache=cache, approve=approve, quick=quick, upgrade=upgrade)
-    with gated_projects(path, profile, settings, base, "profile=") as ([project], _):
-        return reported(project, replace(options, out=out_folder(project, out)))[0]
+    outputs = cleared_outputs(path, out, confined=bool(base))
+    invocation = Invocation(path=str(path), base=str(base or ""), out=str(out or ""))
+    options = Options(gate=True, cache=cache, approve=approve, quick=quick, upgrade=upgrade, invocation=invocation)
+    with gated_projects(path, profile, settings, base and str(base), "profile=") as (projects, notes):
+        runs = evaluate_all(projects, replace(options, notes=notes), outputs.out)
+    publish(runs, outputs)
+    return runs[0]
 
 
-@collecting_rarely()
 def accept(
     path: str | Path = ".",
     *,
@@ -65,52 +66,24 @@ def accept(
     reason: str = "",
 ) -> list[Accepted]:
     """Make the latest run, or the one in `source`, the baseline of each profile that it covers."""
-    folder = Path(source) if source else project_root(path) / DEFAULT_OUT
-    runs = [first := read_run(folder), *(read_run(folder / name) for name in first.siblings)]
+    runs = read_runs(Path(source) if source else default_out(path))
     if not (wanted := [each for each in runs if profile in (None, each.profile)]):
-        raise InputError(f"the latest run is of the profile {first.profile!r}. Run with --profile {profile} first.")
-    choice = Choice(
-        [cases] if isinstance(cases, str) else cases, [skills] if isinstance(skills, str) else skills, all, reason
-    )
+        raise InputError(f"the latest run is of the profile {runs[0].profile!r}. Run with --profile {profile} first.")
+    choice = Choice(_names(cases), _names(skills), all, reason.strip())
     return accept_runs([(open_project(path, each.profile), each) for each in wanted], choice)
 
 
-def out_folder(project: Project, out: str | Path | None) -> Path:
-    return Path(out) if out else project.tree.path(DEFAULT_OUT)
+def _names(given: Sequence[str]) -> frozenset[str]:
+    return frozenset([given] if isinstance(given, str) else given)
 
 
-def reported(project: Project, options: Options) -> tuple[Run, Document]:
-    """Evaluate, and write the reports beside the stored run."""
-    result = evaluate_now(project, options)
-    return result, write_reports(result, options.out)
-
-
-@contextmanager
-def gated_projects(
-    path: str | Path, profile: str | None, settings: Mapping[str, Any], base: str | None, one_by: str = ""
-) -> Iterator[tuple[list[Project], list[Notice]]]:
-    """The profiles that `check` covers: the one named, or else each that has a baseline.
-
-    A caller that can gate only one gives `one_by`, its way to name a profile.
-    """
-    from evalkit.workflows.pull_request import checked_out
-
-    with ExitStack() as stack:
-        root = project_root(path)
-        home = stack.enter_context(checked_out(root, base)) if base else None
-        if home == root:
-            raise InputError("--base names the project itself. Give the target branch's ref, or a copy of it.")
-        config = Config(home or root)
-        # A flag that picks an agent can only mean one profile.
-        profile = profile or (DEFAULT_PROFILE if settings.get("model") or settings.get("router") else None)
-        gated = [name for name in config.profiles if ((home or root) / baseline_file(name)).exists()]
-        bare = [name for name in config.profiles[1:] if name not in gated and not config.settings(name, {}).offline]
-        notices = [
-            Notice(level="warning", text=f"the profile {name} has no baseline, so it was not checked.") for name in bare
-        ]
-        names = [profile] if profile else gated or [DEFAULT_PROFILE]
-        if one_by and len(names) > 1:
-            raise InputError(
-                f"the profiles {listed(names)} have baselines, but this gates one. Name each in turn with {one_by}."
-            )
-        yield [open_project(path, name, settings, home) for name in names], [] if profile else notices
+def evaluate_all(projects: Sequence[Project], options: Options, out: Path) -> list[Run]:
+    """The first run is stored in `out`, and each other in a folder of its profile's name there."""
+    first, *others = projects
+    for project in others:
+        plan_for(project, options)  # so that a set-up error in any profile comes before all spending
+    siblings = tuple(project.profile for project in others)
+    return [
+        wait_for(evaluate(first, replace(options, out=out, siblings=siblings))),
+        *(wait_for(evaluate(project, replace(options, out=out / project.profile, notes=()))) for project in others),
+    ]

@@ -2,68 +2,39 @@
 
 import asyncio
 import time
-from collections import Counter
-from collections.abc import AsyncIterator, Collection
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field, replace
-from datetime import date
-from pathlib import Path
-from typing import Any
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import Any, TypeVar
 
-import msgspec
+from msgspec import structs
 
-from evalkit._util.errors import InputError
 from evalkit.config.settings import Floors
 from evalkit.core.case import Case
-from evalkit.core.messages import Backend
-from evalkit.core.results import Notice, Result, Run, Snapshot
-from evalkit.core.skill import Library
+from evalkit.core.findings import Finding, Findings
+from evalkit.core.notes import AdviceOnly, HostSample, OtherBaseline, Recorded
+from evalkit.core.run import Baseline, Read, Run
 from evalkit.core.trace import Trace
-from evalkit.models.access import Access
-from evalkit.models.cache import read_recording, write_recording
-from evalkit.project.load import Project, open_project
-from evalkit.replay.fingerprint import identity_of
-from evalkit.replay.plan import HOST_SAMPLE, Plan, forecast, make_plan, quick_cases
-from evalkit.replay.runner import Runner, Watch
-from evalkit.routers import traits_of
-from evalkit.store.baseline import baseline_file
+from evalkit.gate.canary import check_canary
+from evalkit.replay.plan import HOST_SAMPLE, Plan
+from evalkit.replay.runner import Runner
+from evalkit.routers.registry import PROXY
+from evalkit.store.recording import read_recording, recording_file, write_recording
 from evalkit.store.runs import writing_run
-from evalkit.workflows import audit as notices
-from evalkit.workflows.merge import Shards
+from evalkit.workflows import audit
+from evalkit.workflows.check import gated
+from evalkit.workflows.opening import Project
+from evalkit.workflows.options import Options
+from evalkit.workflows.planning import baseline_to_gate, covered, plan_for
+from evalkit.workflows.sampling import running, snapshot_of
 
-
-@dataclass
-class Options:
-    """How one command evaluates. What is evaluated is in the project and its settings."""
-
-    gate: bool = False
-    out: Path | None = None
-    """Where the run is stored. None stores nothing."""
-    cache: bool = True
-    record: bool = False
-    quick: bool = False
-    upgrade: bool = False
-    approve: bool = False
-    advice: bool = False
-    """Let the lexical proxy stand in for a router that cannot be reached. Its findings settle nothing."""
-    select: Collection[str] | None = None
-    """The ids of the cases to run. None runs all."""
-    shard: tuple[int, int] | None = None
-    """Which share of the cases to run, from 1, and of how many."""
-    shards: Shards | None = None
-    """What the shards of this run have measured already."""
-    siblings: list[str] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
-    """What the caller already has to report."""
-    watch: Watch = field(default_factory=Watch)
-    backend: Backend | None = None
-    """Answers in place of the settings' endpoint, with no cache."""
+T = TypeVar("T")
 
 
 async def evaluate(project: Project, options: Options) -> Run:
     started = time.perf_counter()
     if options.advice:
-        project, options = await _by_proxy(project, options)
+        project, options = await _under_the_proxy(project, options)
     cases, plan = plan_for(project, options)
     async with AsyncExitStack() as stack:
         watch = options.watch
@@ -76,201 +47,26 @@ async def evaluate(project: Project, options: Options) -> Run:
             watch = replace(watch, trace=log)
         runner = await stack.enter_async_context(running(project, replace(options, watch=watch)))
         run = await _measure(project, options, runner, cases, plan)
-        run.spend, run.seconds = runner.access.budget.spend, round(time.perf_counter() - started, 3)
-        if options.shards:
-            options.shards.add_spending(run)
+        if options.gate:
+            run = await gated(project, options, runner, run)
+        notes = [*audit.of_project(project, options.gate), *audit.of_run(project, run)]
         if options.record:
-            run.notices.append(_record(project, runner.access, run))
+            notes.append(_record(project, runner, run))
+        spend = runner.access.budget.spend
+        run = replace(
+            run,
+            findings=run.findings.noting(*notes),
+            waivers=run.waivers + audit.standing_waivers(project),
+            spend=spend + options.measured.spend if options.measured else spend,
+            seconds=round(time.perf_counter() - started, 3),
+        )
         if writer:
             writer.finish(run)
     return run
 
 
-@asynccontextmanager
-async def running(project: Project, options: Options) -> AsyncIterator[Runner]:
-    access = _open_access(project, options)
-    try:
-        yield Runner(
-            project.settings, project.home, access, options.watch, options.shards.traces if options.shards else {}
-        )
-        access.finish()
-    finally:
-        await access.close()
-
-
-async def _by_proxy(project: Project, options: Options) -> tuple[Project, Options]:
-    """The project under the lexical router, with the baseline's skills measured again to match."""
-    before = _baseline_to_gate(project, options)
-    if before.identity.proxy:
-        return project, replace(options, advice=False)
-    settings = msgspec.structs.replace(project.settings, router="lexical", floors=Floors(), skill_floors={})
-    project = replace(project, settings=settings)
-    cases = [result.case for result in before.results.values()]
-    again = await evaluate(replace(project, library=before.library, cases=cases, baseline=None), Options())
-    text = f"this is only a proxy's advice. The gate needs a run with {before.identity}, which a maintainer can start."
-    notices = [*options.notices, Notice(level="unmeasured", text=text)]
-    return replace(project, baseline=replace(again.now, date=before.date)), replace(options, notices=notices)
-
-
-def dry_run(project: Project, options: Options) -> dict[str, Any]:
-    return forecast(project, plan_for(project, options)[1])
-
-
-def plan_for(project: Project, options: Options) -> tuple[list[Case], Plan]:
-    """The selected cases, and which of them must run. Raises if the gate has nothing to compare with."""
-    before = _baseline_to_gate(project, options) if options.gate else None
-    cases = [case for case in project.cases if options.select is None or case.id in options.select]
-    if options.quick and before:
-        cases = quick_cases(cases, before, project.library)
-    if options.shard:
-        cases = cases[options.shard[0] - 1 :: options.shard[1]]
-    if options.shards:
-        results = options.shards.results_for(project)
-        return [case for case in cases if case.id in results], Plan(reused=results)
-    flags = {"--no-cache": not options.cache, "--upgrade": options.upgrade, "--record": options.record}
-    always = next((f"{flag} measures every case" for flag, given in flags.items() if given), "")
-    return cases, make_plan(project, cases, before, always if options.gate else always or "`run` measures every case")
-
-
-def _baseline_to_gate(project: Project, options: Options) -> Snapshot:
-    before, identity = project.baseline, identity_of(project.settings)
-    if before is None:
-        where = " on the target branch" if project.home != project.root else ""
-        problem = f"there is no baseline{where}. Make one with `evalkit run`, then `evalkit accept`, and commit it."
-        raise InputError(problem, baseline_file(project.profile))
-    if before.identity != identity and not options.upgrade:
-        raise InputError(
-            f"the baseline is from {before.identity}, but this run would use {identity}. "
-            "Set the baseline's router and model in the config, or compare the two with `evalkit check --upgrade`.",
-            baseline_file(project.profile),
-        )
-    return before
-
-
-def _open_access(project: Project, options: Options) -> Access:
-    settings = project.settings
-    if settings.offline and not options.record and traits_of(settings).uses_model:
-        if not (path := project.home / project.recording_file).is_file():
-            raise InputError("there is no recording. Make one with `evalkit run --record`.", project.recording_file)
-        return Access(settings, None, recording=read_recording(path, project.recording_file))
-    # A pull request could bring a cache of its own making.
-    trusted = project.home == project.root and not options.backend
-    folder = project.root / ".evalkit" if trusted else None
-    return Access(settings, folder, read_cache=options.cache, backend=options.backend)
-
-
-async def _measure(project: Project, options: Options, runner: Runner, cases: list[Case], plan: Plan) -> Run:
-    before = project.baseline
-    if options.gate and runner.traits.own:
-        from evalkit.gate.decide import check_canary
-
-        await check_canary(runner, project.library)
-    for result in plan.reused.values():
-        runner.watch.result(result)
-        if not result.reused:
-            runner.watch.trace(result.trace)
-    fresh = await runner.measure(project.library, plan.to_run, announce=True, fresh=options.upgrade)
-    results = plan.reused | {result.case.id: result for result in fresh}
-    now = snapshot_of(runner, project.library, [results[case.id] for case in cases if case.id in results], before)
-    run = Run(now, project.profile, renamed=project.settings.renamed, siblings=options.siblings, read=_read(project))
-    run.shard = options.shard
-    run.left_out = [case.id for case in project.cases if case.id not in results]
-    run.notices += [*options.notices, *notices.about_project(project, options.gate)]
-    if plan.passed_over:
-        ungated = bool(options.gate and before and not before.results.keys().isdisjoint(plan.passed_over))
-        text = f"a host runs a sample of {HOST_SAMPLE} cases. Pass --all-cases for the other {len(plan.passed_over):,}."
-        run.notices.append(Notice(level="unmeasured" if ungated else "warning", text=text))
-    if before and (options.gate or before.identity == now.identity):
-        run.before = before
-    elif before:
-        run.other_baseline = not before.identity.proxy
-        run.notices.append(
-            Notice(
-                level="info",
-                text=f"not compared with the baseline, which is from {before.identity}, not {now.identity}.",
-            )
-        )
-    if before and options.gate:
-        await _gate(project, options, runner, run, before)
-    run.notices += notices.about_run(run, project.settings)
-    return run
-
-
-async def _gate(project: Project, options: Options, runner: Runner, run: Run, before: Snapshot) -> None:
-    from evalkit.gate.decide import decide, decide_upgrade
-    from evalkit.project.lines import locate_blame
-    from evalkit.workflows import pull_request as base
-
-    if options.upgrade:
-        known = [
-            r.case
-            for key, r in run.now.results.items()
-            if key in before.results and before.results[key].case.hash == r.case.hash
-        ]
-        same = before.library.hash == project.library.hash
-        again = (
-            [run.now.results[case.id] for case in known]
-            if same
-            else await runner.measure(before.library, known, fresh=True)
-        )
-        run.upgraded = snapshot_of(runner, before.library, again)
-        run.findings = await decide_upgrade(runner, before, run.upgraded, run.now)
-        run.findings.unjudged += [result.case.id for result in again if result.outcome.error and not same]
-    else:
-        run.findings = await decide(runner, before, run.now)
-    # A net loss under a proxy can be told only from all of a skill's cases, so it waits for the merge.
-    binding = not (options.advice or (options.shard and runner.traits.proxy))
-    if runner.traits.proxy:
-        from evalkit.gate.proxy import weigh_descriptions
-
-        run.notices += weigh_descriptions(before, run.now, run.findings, binding=binding)
-    if not binding:
-        run.findings.advice, run.findings.regressions = run.findings.regressions + run.findings.advice, []
-    locate_blame(project.tree, run.findings)
-    if project.home != project.root:
-        target = open_project(project.home, project.profile)
-        run.notices += base.weakened_cases(target, project, options.approve) + base.ignored_settings(project)
-        run.notices += base.honour_acceptances(project, run.findings) if options.approve else []
-
-
-def snapshot_of(runner: Runner, library: Library, results: list[Result], before: Snapshot | None = None) -> Snapshot:
-    served = Counter(e.name for r in results if not r.reused for e in r.trace.of("reply")[:1] if e.name).most_common(1)
-    kept = before.served_model if before and before.identity == runner.fingerprints.identity else ""
-    return Snapshot(
-        identity=runner.fingerprints.identity,
-        library=library,
-        results={result.case.id: result for result in results},
-        date=date.today().isoformat(),
-        served_model=served[0][0] if served else kept,
-        price=runner.access.model().price
-        if runner.traits.uses_model or runner.traits.hosted
-        else runner.settings.price,
-    )
-
-
-def _read(project: Project) -> dict[str, int]:
-    files = sum(not skipped.line or skipped.broken for skipped in project.skipped)
-    return {
-        "skills": len(project.library),
-        "files": len({case.file for case in project.cases}),
-        "skipped_files": files,
-        "skipped_cases": len(project.skipped) - files,
-        "inferred_labels": sum(case.inferred for case in project.cases),
-    }
-
-
-def _record(project: Project, access: Access, run: Run) -> Notice:
-    file = project.recording_file
-    if not access.replies:
-        return Notice(level="warning", text="nothing was recorded, as no model replied.")
-    path = project.tree.path(file)
-    whole = not run.left_out and not any(result.outcome.error for result in run.now.results.values())
-    write_recording(path, access.replies if whole or not path.exists() else read_recording(path, file) | access.replies)
-    return Notice(level="info", text=f"recorded {len(access.replies):,} replies. Commit {file}.")
-
-
-def evaluate_now(project: Project, options: Options) -> Run:
-    """`evaluate`, for code that is not async. It works inside a running event loop too, as in a notebook."""
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """For code that is not async. It works inside a running event loop too, as in a notebook."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -279,5 +75,74 @@ def evaluate_now(project: Project, options: Options) -> Run:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(1) as pool:
-            return pool.submit(evaluate_now, project, options).result()
-    return asyncio.run(evaluate(project, options))
+            return pool.submit(lambda: wait_for(work)).result()
+    return asyncio.run(work)
+
+
+async def _measure(project: Project, options: Options, runner: Runner, cases: list[Case], plan: Plan) -> Run:
+    """A first result for each case."""
+    if options.gate and project.router.own:
+        await check_canary(runner, project.library, project.router.identity.router)
+    for result in plan.reused.values():
+        runner.watch.result(result)
+        if not result.reused:
+            runner.watch.trace(result.trace)
+    fresh = await runner.measure(project.library, plan.to_run, announce=True, fresh=options.upgrade)
+    results = plan.reused | {result.case.id: result for result in fresh}
+    now = snapshot_of(project, runner, project.library, (results[case.id] for case in cases if case.id in results))
+
+    notes: list[Finding] = list(options.notes)
+    before = project.baseline
+    if plan.passed_over:
+        guarded = bool(options.gate and before and not before.results.keys().isdisjoint(plan.passed_over))
+        notes.append(HostSample(size=HOST_SAMPLE, passed_over=len(plan.passed_over), guarded=guarded))
+    if before and before.identity != now.identity and not options.gate:
+        notes.append(OtherBaseline(was=before.identity, now=now.identity))
+        before = None
+    return Run(
+        profile=project.profile,
+        now=now,
+        before=before,
+        findings=Findings(notes=tuple(notes)),
+        left_out=tuple(case.id for case in covered(project, options) if case.id not in results),
+        shard=options.shard,
+        siblings=options.siblings,
+        invocation=options.invocation,
+        read=_read(project),
+    )
+
+
+async def _under_the_proxy(project: Project, options: Options) -> tuple[Project, Options]:
+    """For --advice: the project under the lexical router, with the baseline's skills measured again to match."""
+    before = baseline_to_gate(project, options)
+    if before.identity.proxy:
+        return project, replace(options, advice=False)
+    settings = structs.replace(project.settings, router=PROXY, model=None, floors=Floors(), skill_floors={})
+    project = replace(project, settings=settings)
+    cases = [result.case for result in before.results.values()]
+    again = (await evaluate(replace(project, library=before.library, cases=cases, baseline=None), Options())).now
+    stand_in = Baseline(again.identity, again.library, again.results, before.date, waivers=before.waivers)
+    stand_in.lists_unread = before.lists_unread
+    notes = (*options.notes, AdviceOnly(needed=before.identity))
+    return replace(project, baseline=stand_in), replace(options, notes=notes)
+
+
+def _read(project: Project) -> Read:
+    files = sum(not skipped.line or skipped.broken for skipped in project.skipped)
+    return Read(
+        skills=len(project.library),
+        files=len({case.file for case in project.cases}),
+        skipped_files=files,
+        skipped_cases=len(project.skipped) - files,
+        inferred_labels=sum(case.inferred for case in project.cases),
+    )
+
+
+def _record(project: Project, runner: Runner, run: Run) -> Recorded:
+    """A run that is not whole adds to the recording, so that it loses no reply that it did not need."""
+    file, replies = recording_file(project.profile), runner.access.replies
+    if replies:
+        path = project.tree.path(file)
+        whole = not run.left_out and not any(result.outcome.error for result in run.now.results.values())
+        write_recording(path, replies if whole or not path.exists() else read_recording(path, file) | replies)
+    return Recorded(replies=len(replies), file=file)

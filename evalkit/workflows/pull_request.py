@@ -3,18 +3,23 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import to_builtins
 
-from evalkit._util.errors import InputError, place
+from evalkit._util.errors import InputError
 from evalkit._util.git import git
-from evalkit._util.text import count, listed
 from evalkit.config.settings import Config
-from evalkit.core.case import Case, Expect
-from evalkit.core.results import Findings, Notice
-from evalkit.project.load import Project
+from evalkit.core.case import Case
+from evalkit.core.findings import Finding, Waiver
+from evalkit.core.notes import ProfileRemoved, SettingsIgnored, Weakened
+from evalkit.core.run import Run
+from evalkit.core.strictness import is_as_strict
 from evalkit.store.baseline import baseline_file, read_baseline
+from evalkit.workflows.opening import Project, open_project
+
+APPROVED = "approved by a maintainer"
 
 
 @contextmanager
@@ -36,68 +41,48 @@ def checked_out(root: Path, base: str) -> Iterator[Path]:
         yield tree / (git(root, "rev-parse", "--show-prefix") or "")
 
 
-def weakened_cases(target: Project, proposed: Project, approved: bool) -> list[Notice]:
-    """A notice if any case of the target branch is gone, or asks for less."""
-    by_id = {case.id: case for case in proposed.cases}
-    hashes = {case.hash for case in proposed.cases}
-    lost = []
-    for old in (case.renaming(proposed.settings.renamed) for case in target.cases):
+def reviewed(project: Project, run: Run, approve: bool) -> Run:
+    """The run with what the pull request does to the gate itself, and with what a maintainer can let through."""
+    target, proposed = open_project(project.home, project.profile), Config(project.root)
+    taken_away: list[Finding] = [*_weakened_cases(target, project)]
+    if project.profile not in proposed.profiles or not (project.root / baseline_file(project.profile)).exists():
+        taken_away.append(ProfileRemoved(profile=project.profile))
+    # To approve the removal of a case is to approve whatever becomes of it.
+    removed = {note.case for note in taken_away if isinstance(note, Weakened)}
+    on_removed = [found for found in run.findings.regressions if run.now.results[found.case].case.former_id in removed]
+    on_approval = (*(each.waiver(APPROVED) for each in (*taken_away, *on_removed)), *_proposed_waivers(project))
+    run = replace(run, findings=run.findings.noting(*taken_away, *_ignored_settings(project, proposed)))
+    return replace(run, waivers=on_approval) if approve else replace(run, awaiting_approval=on_approval)
+
+
+def _weakened_cases(target: Project, proposed: Project) -> Iterator[Weakened]:
+    """The cases of the target branch that are gone, or ask for less."""
+
+    def measurable(case: Case) -> Case:
+        return case if proposed.settings.judge else case.without_rubrics()
+
+    by_id = {case.id: measurable(case) for case in proposed.cases}
+    hashes = {case.hash for case in by_id.values()}
+    for old in (measurable(case.renaming(proposed.renamed)) for case in target.cases):
         new = by_id.get(old.id)
-        if old.hash not in hashes and not (new and _as_strict(old, new)):
-            lost.append(f"{old.id} ({'weakened or reworded' if new else 'removed'}, {place(old.file, old.line)})")
-    if not lost:
-        return []
-    text = f"{count(len(lost), 'case')} removed or weakened: {listed(lost, 10)}. "
-    if approved:
-        return [Notice(level="info", text=text + "Approved.")]
-    return [Notice(level="fail", text=text + "Restore them, or have a maintainer run the check with --approve.")]
+        if old.hash not in hashes and not (new and is_as_strict(new, than=old)):
+            yield Weakened(case=old.id, removed=new is None, file=old.file, line=old.line)
 
 
-def ignored_settings(project: Project) -> list[Notice]:
-    """A notice if the pull request changes settings, which this run did not use."""
-    sides = []
-    for config in (Config(project.home), Config(project.root)):
-        settings = to_builtins(config.settings(project.profile, {})) if project.profile in config.profiles else {}
-        sides.append({"profiles": config.profiles, **settings, "renamed": None})
-    if changed := sorted(key for key in {*sides[0], *sides[1]} if sides[0].get(key) != sides[1].get(key)):
-        text = f"this change to the config is not measured until it is merged: {listed(changed)}. "
-        return [Notice(level="warning", text=text + "Run `evalkit check` without --base to try it.")]
-    return []
-
-
-def _as_strict(old: Case, new: Case) -> bool:
-    if old.inputs != new.inputs or old.full > new.full or (old.isolated and old.isolated != new.isolated):
-        return False
-    return all(_asks_as_much(was.expect, now.expect) for was, now in zip(old.steps, new.steps, strict=True))
-
-
-def _asks_as_much(old: Expect, new: Expect) -> bool:
-    was, now = to_builtins(old), to_builtins(new)
-    if not set(now.pop("allow", ())) <= set(was.pop("allow", ())) or old.too_long != new.too_long:
-        return False
-    outputs = was.pop("output", {}), now.get("output", {})
-    growing = ("contains", "not_contains", "regex", "fields", "rubric")
-    return _kept(was, now, ("forbid", "never_calls", "files")) and _kept(*outputs, growing)
-
-
-def _kept(was: dict[str, object], now: dict[str, object], growing: tuple[str, ...]) -> bool:
-    """Every check is as it was, but for lists under the `growing` keys, which may have gained items."""
-
-    def items(value: object) -> list[object]:
-        return list(value.items()) if isinstance(value, dict) else list(value) if isinstance(value, list) else []
-
-    return all(
-        all(item in items(now.get(key)) for item in items(value)) if key in growing else value == now.get(key)
-        for key, value in was.items()
-    )
-
-
-def honour_acceptances(project: Project, findings: Findings) -> list[Notice]:
-    """Under --approve, pass the regressions that the pull request's own baseline accepts with a reason."""
+def _proposed_waivers(project: Project) -> list[Waiver]:
+    """Those that the pull request adds to the baseline. One that the target has was written for an earlier finding."""
     file = baseline_file(project.profile)
     project.tree.path(file)
-    proposed = read_baseline(project.root, file, project.settings.renamed)
-    reasons = {key: result.reason for key, result in proposed.results.items() if result.reason} if proposed else {}
-    accepted = [found for found in findings.regressions if found.case in reasons]
-    findings.regressions = [found for found in findings.regressions if found.case not in reasons]
-    return [Notice(level="info", text=f"approved regression in {f.case}: {reasons[f.case]}") for f in accepted]
+    proposed = read_baseline(project.root, file)
+    earlier = set(project.baseline.waivers if project.baseline else ())
+    return [waiver for waiver in proposed.waivers if waiver not in earlier] if proposed else []
+
+
+def _ignored_settings(project: Project, proposed: Config) -> Iterator[SettingsIgnored]:
+    def read(config: Config) -> dict[str, object]:
+        settings = to_builtins(config.settings(project.profile, {})) if project.profile in config.profiles else {}
+        return {"profiles": config.profiles, **settings, "renamed": None}
+
+    old, new = read(Config(project.home)), read(proposed)
+    if keys := sorted(key for key in {*old, *new} if old.get(key) != new.get(key)):
+        yield SettingsIgnored(keys=tuple(keys))

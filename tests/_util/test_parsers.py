@@ -9,7 +9,7 @@ import fuzz
 import pytest
 import yaml
 
-from evalkit._util.located import Map, parse_json, parse_yaml, skim_json
+from evalkit._util.located import parse_json, parse_yaml
 from evalkit.project.skills.parse import parse_skill
 
 PIECES = [*"ab {}[]:,\"'\\#&*-|\n\té问😀", "no", "1.10", "007", "null", "2026-01-02", '\\"', "\\\\"]
@@ -30,17 +30,16 @@ def data(rng, depth=0):
 
 def starts(value):
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [value.line if isinstance(value, Map) else None, *map(starts, inner)]
+    return [getattr(value, "line", None), list(getattr(value, "lines", {}).values()), *map(starts, inner)]
 
 
-def test_data_survives_each_parser_and_both_json_parsers_agree_on_lines():
+def test_data_survives_each_parser_and_json_has_the_lines_that_yaml_gives_it():
     rng = random.Random(0)
     for _ in range(500):
         value = {"top": data(rng), "more": [data(rng)]}
         written = json.dumps(value, indent=rng.choice([None, 1]), ensure_ascii=rng.random() < 0.5)
-        exact, skimmed = parse_json(written, "f"), skim_json(written, "f")
-        assert exact == skimmed == value
-        assert starts(exact) == starts(skimmed)
+        assert parse_json(written, "f") == value
+        assert starts(parse_json(written, "f")) == starts(parse_yaml(written.replace("\\ud83d\\ude00", "x"), "f"))
         assert parse_yaml(yaml.safe_dump(value, default_flow_style=rng.random() < 0.5), "f") == value
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from evalkit._util.sentences import sentences, squeezed
 from evalkit.core.case import Case, Expect
+from evalkit.core.router import model_view
 from evalkit.core.skill import Library, Skill
 from evalkit.core.trace import Event, Trace
-from evalkit.gate.edits import skill_edits
+from evalkit.gate.edits import skill_changes
 from evalkit.scoring.outcome import score
 from evalkit.scoring.stats import binomial_tail, stratified_fisher, wilson
 
@@ -66,8 +67,9 @@ def test_an_added_sentence_is_found_and_undoing_it_restores_the_description():
         added = rng.choice(now)
         before = " ".join(sentence for sentence in now if sentence != added)
         was, today = (Library([Skill(name="a", description=text)]) for text in (before, " ".join(now)))
-        [[part]] = [edit.parts for edit in skill_edits(was, today, {})]
-        assert (part.blame.text, squeezed(part.undone["a"].description)) == (added, before)
+        [change] = skill_changes(was, today, model_view)
+        [edit] = change.edits
+        assert (change.blame(edit).text, squeezed(change.undoing([edit]).description)) == (added, before)
 
 
 def test_the_path_is_right_exactly_when_the_loads_meet_the_expectation():

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from evalkit.project.skills.discover import read_shelf
+from evalkit.project.skills.discover import read_skills
 from evalkit.project.tree import walk
 
 
@@ -66,7 +66,7 @@ def test_a_description_loads_whole(project, front, description):
 def test_a_bad_value_costs_no_other_field(project):
     front = "description: When: now\nmetadata:\n  version: 1.10\n  words: [@a, b]\nwhen-to-use: Always\nhint: [a] [b]"
     project.write("a/SKILL.md", f"<!-- licence -->\n---\n{front}\n---\nBody.\n")
-    [skill] = read_shelf(walk(project.root, [], [], confined=False)).skills
+    [skill] = read_skills(walk(project.root, [], [], confined=False)).skills
     assert (skill.name, skill.version, skill.when_to_use, skill.body) == ("a", "1.10", "Always", "Body.")
     assert skill.meta == {"metadata": {"version": "1.10", "words": ["@a", "b"]}, "hint": "[a] [b]"}
 
@@ -139,9 +139,9 @@ def test_loops_devices_and_dead_links_do_not_stop_the_walk(project):
 def test_every_wild_description_loads_whole(shared):
     root = shared / "data/wild"
     tests = [path.relative_to(root).as_posix() for path in root.glob("*/tests")]
-    shelf = read_shelf(walk(root, tests, [], confined=False))
-    loaded = {skill.file: skill.description for skill in shelf.skills}
-    refused = {error.file for error in shelf.broken}
+    found = read_skills(walk(root, tests, [], confined=False))
+    loaded = {skill.file: skill.description for skill in found.skills}
+    refused = {error.file for error in found.broken}
     for line in (root / "index.jsonl").read_text(encoding="utf-8").splitlines():
         entry = json.loads(line)
         front = (root / entry["file"]).read_text(encoding="utf-8-sig", errors="replace").partition("\n---")[0]

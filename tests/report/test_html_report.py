@@ -3,17 +3,21 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
+import msgspec
 import pytest
 from scripted import Say, Server, load
 
 from conftest import KEY, Workspace
 from evalkit.core.case import safe_id
-from evalkit.core.results import Blame
+from evalkit.core.findings import Blame
+from evalkit.report.build import reports_of
 from evalkit.report.html import render
 from evalkit.report.page.words import word_diff
+from evalkit.report.report import Report
 from evalkit.store.runs import read_run
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -286,10 +290,10 @@ def test_hostile_text_stays_text(visit, tmp_path):
 
 def test_a_proxy_says_so_and_its_small_flips_are_advice(visit, tmp_path):
     cases = [case(f"standup-{n}", f"standup note {n}", ["daily"]) for n in range(5)]
-    folder = Folder(tmp_path, SKILLS, [*cases, case("scrum", "standup scrum huddle", ["daily"])], "")
+    folder = Folder(tmp_path, SKILLS, [*cases, case("scrum", "standup scrum huddle", ["daily"])], 'router = "lexical"')
     folder.accepted().skills({"weekly": "Writes the friday report. Also a scrum huddle."})
     page = visit(folder.evalkit("check"))
-    expect(page.locator("h1")).to_have_text("No regression in 6 cases.")
+    expect(page.locator("h1")).to_have_text("The lexical proxy found no large shift in 6 cases.")
     expect(page.locator(".caveats")).to_contain_text("proxy for a model's choice")
     expect(page.locator("#advice")).to_contain_text("These are not failures.")
     expect(page.locator("#advice h3")).to_contain_text("daily lost 1 case to weekly")
@@ -335,7 +339,7 @@ def test_parts_that_only_some_runs_have(visit, red, tmp_path):
     row = result["skills"]["json"]
     row["argument_accuracy"] = 0.75
     row["counts"]["argument_accuracy"], row["intervals"]["argument_accuracy"] = [3, 4], [0.3, 0.95]
-    (file := tmp_path / "report.html").write_text(render(run, result), encoding="utf-8")
+    (file := tmp_path / "report.html").write_text(render(run, msgspec.convert(result, Report)), encoding="utf-8")
     page = visit(file)
     expect(page.locator(".caveats li")).to_contain_text(["partial", "6 cases scored on the model's first pick"])
     expect(page.locator("#unstable tbody")).to_contain_text("passed 4 of 8 trials")
@@ -349,9 +353,9 @@ def test_blame_in_a_long_body_shows_only_its_surroundings(visit, red, tmp_path):
     filler = "Be exact.\n" * 500
     for snapshot, body in ((run.before, f"{filler}Use a table.\n{filler}"), (run.now, filler * 2)):
         snapshot.library = snapshot.library.replacing("daily", snapshot.library["daily"].edited(body=body))
-    for found in run.findings.regressions:
-        found.blame = [Blame(skill="daily", change="edited", field="body", action="removed", text="Use a table.")]
-    (file := tmp_path / "report.html").write_text(render(run, run.to_dict()), encoding="utf-8")
+    blame = Blame(skill="daily", change="edited", field="body", action="removed", text="Use a table.")
+    run = replace(run, findings=run.findings.stating(*(f.edited(blame=(blame,)) for f in run.findings.regressions)))
+    (file := tmp_path / "report.html").write_text(render(run, *reports_of([run])), encoding="utf-8")
     body = visit(file).locator("#regressions dd.body")
     expect(body.locator("mark del")).to_have_text("Use a table.")
     assert len(body.text_content()) < 500

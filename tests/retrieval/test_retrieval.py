@@ -17,8 +17,7 @@ from evalkit._util.errors import InputError
 from evalkit.config.settings import Settings
 from evalkit.core.skill import Library
 from evalkit.retrieval import hub, local
-from evalkit.retrieval.rankers import ranker
-from evalkit.routers.lexical import rank
+from evalkit.retrieval.rankers import rank, ranker
 
 MEANINGS = ("weekly milestones friday", "standup today scrum", "syslog lines journal", "bread", "brakes", "moons")
 HYBRID = ("--router", "hybrid")
@@ -367,7 +366,7 @@ def example(project):
 def test_rewording_the_example_passes_and_a_swap_fails(project, example):
     for rewording in (proxy_gate.REWORDED, {"document-summary": proxy_gate.REWRITTEN["document-summary"]}):
         with example.edited(rewording):
-            project.ok("check")
+            project.ok("check", "--router", "lexical")
     one, other = example.library["page-extractor"], example.library["commit-message"]
     example.describe({one.name: other.description, other.name: one.description})
     done = project("check", "--json")

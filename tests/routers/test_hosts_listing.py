@@ -8,9 +8,9 @@ from host_server import texts
 from hosts import configure, run_beside_server
 
 from conftest import BASELINE, REPOSITORY
-from evalkit.project.load import open_project
 from evalkit.routers.hosts.listing import entries
 from evalkit.routers.hosts.rules import RULES
+from evalkit.workflows.opening import open_project
 
 OPT_OUT = "policy:\n  allow_implicit_invocation: false\n"
 DESCRIBED = "descriptions = true"

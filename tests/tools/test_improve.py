@@ -104,6 +104,7 @@ def test_fix_offers_nothing_that_harms_another_skill(agent, server):
 
 def test_fix_takes_back_a_greedy_edit_even_if_it_loses_no_case(project):
     project.ok("init")
+    project.config('router = "lexical"\n')
     file = "skills/log-formatter/SKILL.md"
     before = project.baseline().read(file)
     rival = yaml.safe_load(project.read("skills/csv-totals/SKILL.md").split("---")[1])["description"]

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from evalkit.project.load import open_project
-from evalkit.store.lock import lock_problems
+from evalkit.workflows.locking import lock_problems
+from evalkit.workflows.opening import open_project
 
 
 def rows(project, *arguments):

@@ -81,7 +81,7 @@ def test_diff_sorts_every_case(agent):
 
 
 def test_a_newer_or_conflicted_baseline_is_refused(agent):
-    agent.baseline().edit(BASELINE, '"format": 1', '"format": 99')
+    agent.baseline().edit(BASELINE, '"format": 2', '"format": 99')
     assert "Upgrade evalkit" in agent("check").err
     agent.edit(BASELINE, '"format": 99', "<<<<<<< HEAD")
     done = agent("check")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from posixpath import basename, dirname, join, splitext
 
 from evalkit._util.errors import InputError
-from evalkit._util.located import read_text
+from evalkit._util.files import read_text
 from evalkit.core.skill import Library, Skill
 from evalkit.project.skills.parse import MAX_SKILL_BYTES, YAML_SUFFIXES, parse_skill
 from evalkit.project.tree import TEST_FOLDERS, Tree, among_tests, normalised, under
@@ -16,7 +16,7 @@ _NOT_SKILLS = {"agents", ".github", "recipes", *TEST_FOLDERS}
 
 
 @dataclass
-class Shelf:
+class Found:
     """Every skill found in a project, before a profile picks from them."""
 
     skills: list[Skill] = field(default_factory=list)
@@ -31,15 +31,15 @@ class Selection:
     notes: list[str]
 
 
-def read_shelf(tree: Tree, root_name: str = "") -> Shelf:
-    shelf = Shelf()
+def read_skills(tree: Tree, root_name: str = "") -> Found:
+    found = Found()
     for file in (*tree.skill_files, *_yaml_skills(tree)):
         try:
             text = read_text(tree.path(file), file, MAX_SKILL_BYTES)
-            shelf.skills.append(parse_skill(text, file, basename(home_of(file)) or root_name or tree.root.name))
+            found.skills.append(parse_skill(text, file, basename(home_of(file)) or root_name or tree.root.name))
         except InputError as error:
-            shelf.broken.append(error)
-    return shelf
+            found.broken.append(error)
+    return found
 
 
 def home_of(skill_file: str) -> str:
@@ -70,14 +70,14 @@ def _yaml_skills(tree: Tree) -> Iterator[str]:
             yield file
 
 
-def select(shelf: Shelf, folders: Sequence[str]) -> Selection:
+def select(found: Found, folders: Sequence[str]) -> Selection:
     """The skills under `folders`. A later folder's skill replaces an earlier folder's of the same name."""
     chosen: dict[str, Skill] = {}
     homes: dict[str, str] = {}
     notes: list[str] = []
     for folder in map(normalised, folders):
         versions: dict[str, dict[str, Skill]] = {}
-        here = [skill for skill in shelf.skills if under(skill.file, folder)]
+        here = [skill for skill in found.skills if under(skill.file, folder)]
         for skill in sorted(here, key=_precedence):
             known = versions.setdefault(skill.name, {})
             if skill.hash not in known:

@@ -4,8 +4,8 @@ import re
 import textwrap
 from typing import Any
 
-from evalkit._util.errors import InputError
-from evalkit._util.located import CUT_BY_HASH, Excessive, Map, parse_yaml
+from evalkit._util.errors import Excessive, InputError
+from evalkit._util.located import CUT_BY_HASH, Map, parse_yaml
 
 _KEY = re.compile(r"""(["']?)([^\W\d][\w.-]*)\1[ \t]*(?::(?=\s|$)|(?:(?<=^name)|(?<=^description))[:：])""")
 _LISTED = re.compile(r"description|when[_-]?(not[_-]?)?to[_-]?use", re.IGNORECASE)

@@ -4,8 +4,8 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
-from evalkit._util.errors import InputError
-from evalkit._util.located import Excessive, Map, as_typed
+from evalkit._util.errors import Excessive, InputError
+from evalkit._util.located import Map, as_typed
 from evalkit._util.shapes import plain
 from evalkit.core.skill import LISTED_FIELDS, Skill
 from evalkit.project.skills.fields import read_fields

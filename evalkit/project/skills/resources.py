@@ -1,12 +1,13 @@
 """Read the files that lie beside a skill into its snapshot, so that no trial touches the disk."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from evalkit._util.errors import InputError
-from evalkit._util.located import read_text
+from evalkit._util.files import read_text
 from evalkit._util.secrets import mask
 from evalkit.core.skill import Library, Skill
 from evalkit.project.skills.bundles import Bundles
@@ -15,20 +16,16 @@ from evalkit.project.tree import Tree, inside
 MAX_FILE_BYTES = 256 * 2**10
 MAX_SKILL_CHARACTERS = 4 * 2**20
 
+_KEY_FILE = re.compile(
+    r"(.*[._-]|api)?(key|token|secrets?|credentials?|passwords?|passwd)(\.(txt|json|ya?ml|toml|ini|cfg))?"
+    r"|.*\.(pem|env)|id_(rsa|ecdsa|ed25519)",
+    re.IGNORECASE,
+)
+
 
 def with_resources(library: Library, tree: Tree) -> Library:
     bundles = Bundles(tree)
     return Library(skill.edited(resources=_resources(skill, bundles)) for skill in library)
-
-
-def borrowing_resources(old: Library, now: Library) -> Library:
-    """Files that one side lacks are taken as unchanged: a baseline keeps only those of skills that were reached."""
-    return Library(
-        skill.edited(resources=today.resources)
-        if (today := now.get(skill.name)) and None in (skill.resources, today.resources)
-        else skill
-        for skill in old
-    )
 
 
 def _resources(skill: Skill, bundles: Bundles) -> dict[str, str]:
@@ -38,8 +35,7 @@ def _resources(skill: Skill, bundles: Bundles) -> dict[str, str]:
     for folder, paths in _folders(skill, bundles):
         for path in sorted(paths, key=lambda path: (not path.is_relative_to(folder / "scripts"), path)):
             name = Path(os.path.relpath(path, home)).as_posix()
-            # A .env file can hold keys, and so can whatever a link leads out to.
-            if any(part[0] == "." for part in path.relative_to(folder).parts) or not inside(path, folder):
+            if _may_hold_keys(path, folder):
                 continue
             with suppress(InputError):  # binary, or too large to show to a model
                 text = mask(read_text(path, name, MAX_FILE_BYTES))
@@ -47,6 +43,12 @@ def _resources(skill: Skill, bundles: Bundles) -> dict[str, str]:
                     return files
                 files[name] = text
     return files
+
+
+def _may_hold_keys(path: Path, folder: Path) -> bool:
+    """A .env file can, a file that is named for them can, and so can whatever a link leads out to."""
+    hidden = any(part[0] == "." for part in path.relative_to(folder).parts)
+    return hidden or bool(_KEY_FILE.fullmatch(path.name)) or not inside(path, folder)
 
 
 def _folders(skill: Skill, bundles: Bundles) -> Iterator[tuple[Path, list[Path]]]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from evalkit._util.errors import InputError, place
 from evalkit._util.located import as_typed
-from evalkit.core.case import ANY_SKILL, Case, Expect, Output
+from evalkit.core.case import ANY_SKILL, Case, Expect
+from evalkit.core.task import Output
 from evalkit.project.suites.claims import Claims, Unusable, listed, routes, texts
 from evalkit.project.suites.inputs import Inputs
 from evalkit.project.suites.owners import Owners
@@ -116,9 +117,10 @@ class Reader:
             try:
                 found.cases.append(self._case(row, found.skipped))
             except Unusable as reason:
-                found.skipped.append(Skipped(self.source.file, str(reason), row.line))
+                found.skipped.append(Skipped(self.source.file, str(reason), row.line, unusable=1))
         if not found.cases and len(found.skipped) > 1 and len(reasons := {each.reason for each in found.skipped}) == 1:
-            found.skipped = [Skipped(self.source.file, f"each of its {len(self.rows):,} cases: {reasons.pop()}")]
+            shared = f"each of its {len(self.rows):,} cases: {reasons.pop()}"
+            found.skipped = [Skipped(self.source.file, shared, unusable=len(self.rows))]
         return found
 
     def _case(self, row: Row, skipped: list[Skipped]) -> Case:

@@ -8,7 +8,8 @@ from typing import Any
 
 from evalkit._util.located import as_typed
 from evalkit._util.shapes import as_boolean
-from evalkit.core.case import ANY_SKILL, Output
+from evalkit.core.case import ANY_SKILL
+from evalkit.core.task import Output
 from evalkit.project.suites.owners import Owners
 from evalkit.project.suites.spellings import means_no_skill, squashed
 

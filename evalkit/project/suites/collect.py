@@ -1,9 +1,7 @@
 """Gather a project's cases from all its suites and eval files."""
 
-import gc
 import re
-from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from posixpath import basename, dirname, join
 from typing import Any
@@ -23,8 +21,6 @@ from evalkit.project.suites.sources import Source, is_part_of_a_case, load, look
 from evalkit.project.suites.spellings import Vocabulary
 from evalkit.project.tree import Tree, matches, normalised, under
 
-__all__ = ["Collection", "Skipped", "collect"]
-
 _NATIVE_SUFFIXES = (".json", ".yaml", ".yml")
 _NO_CASES = "holds no case that can be read. Restore its cases, or delete the file."
 _UNKNOWN_SHAPE = "no case was recognised in it. If it has some, describe them under [[formats]] in the config"
@@ -43,24 +39,7 @@ def collect(
 
     `homes` maps a folder to the skill that lives there, and `had` holds the files that the baseline has cases from.
     """
-    with _no_garbage_collection():
-        return _Collector(tree, settings, Owners(homes, known), had).run()
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Reading makes many objects and no cycles. Searching them for cycles would take as long as the reading."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():
-            # This moves them to the oldest generation unsearched, unless the program around us uses freezing itself.
-            gc.freeze()
-            gc.unfreeze()
-        if enabled:
-            gc.enable()
+    return _Collector(tree, settings, Owners(homes, known), had).run()
 
 
 class _Collector:
@@ -106,7 +85,8 @@ class _Collector:
         absent = [name for name in case.expected if name not in self.owners.known] if case.file in self.borrowed else []
         if absent:
             hint = f". Did you mean {case.owner!r}?" if absent[0] in case.owner != absent[0] else ""
-            skipped.append(Skipped(case.file, f"it expects {absent[0]}, which is no skill here{hint}", case.line))
+            reason = f"it expects {absent[0]}, which is no skill here{hint}"
+            skipped.append(Skipped(case.file, reason, case.line, unusable=1))
         return not absent
 
     def inherited(self, file: str) -> Setting | None:
@@ -140,8 +120,7 @@ class _Collector:
         self.cases[file], self.skipped[file] = [], []
         fatal = suite_like and not source.foreign
         try:
-            skim = may_be_native and (suite_like or b"cases" in source.keys) and not source.foreign
-            document = load(self.tree, file, vocabulary, skim=skim)
+            document = load(self.tree, file, vocabulary)
             if may_be_native and (
                 is_native(document, where, vocabulary) or (suite_like and not isinstance(document, dict | list))
             ):
@@ -149,8 +128,6 @@ class _Collector:
                 self.native(document, file, strict=fatal)
                 return
             fatal = False
-            if skim and file.lower().endswith(".json"):
-                document = load(self.tree, file, vocabulary)
             self.borrow(document, source, vocabulary, inherited, owed)
         except InputError as error:
             if fatal:
@@ -164,13 +141,7 @@ class _Collector:
     def native(self, document: Any, file: str, strict: bool) -> None:
         home = self.owners.home(file)
         owner = self.owners.homes[home] if home is not None and (home or self.own_tests(file)) else ""
-        try:
-            self.cases[file] = list(read_suite(document, file, owner, self.owners.known, self.tree))
-        except InputError:
-            # A skimmed document knows only the lines of its mappings. Parsed in full, it fails on the exact line.
-            self.cases[file] = list(
-                read_suite(load(self.tree, file, self.usual), file, owner, self.owners.known, self.tree)
-            )
+        self.cases[file] = list(read_suite(document, file, owner, self.owners.known, self.tree))
         if strict:
             self.strict.add(file)
 

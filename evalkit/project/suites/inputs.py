@@ -7,7 +7,8 @@ from posixpath import basename, dirname, join
 from typing import Any
 
 from evalkit._util.errors import InputError
-from evalkit._util.located import as_typed, read_text
+from evalkit._util.files import read_text
+from evalkit._util.located import as_typed
 from evalkit.project.suites.claims import listed
 from evalkit.project.tree import Tree, inside, normalised
 

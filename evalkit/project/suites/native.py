@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from evalkit._util.errors import InputError, suggest
-from evalkit._util.located import line_of, read_text
+from evalkit._util.files import read_text
+from evalkit._util.located import line_of
 from evalkit._util.shapes import fit
 from evalkit.agent.prompts import ALL_TOOLS, WORK_TOOLS
 from evalkit.core.case import ANY_SKILL, Case, Suite, safe_id

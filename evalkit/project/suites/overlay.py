@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from evalkit._util.errors import InputError, suggest
-from evalkit._util.located import line_of, parse, read_text
+from evalkit._util.files import read_text
+from evalkit._util.located import line_of, parse
 from evalkit._util.shapes import Shape, fit
 from evalkit.core.case import Case, Expect
 from evalkit.project.suites.skipped import Skipped

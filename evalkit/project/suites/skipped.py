@@ -11,3 +11,7 @@ class Skipped(msgspec.Struct, omit_defaults=True):
     line: int = 0
     broken: bool = False
     """It should have been readable."""
+    unusable: int = 0
+    """How many cases it stands for that were meant to run. One that is left out on purpose counts as none."""
+    waits_for: str = ""
+    """The skill that it expects, if that cannot be loaded."""

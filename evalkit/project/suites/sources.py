@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from posixpath import basename, dirname
 from typing import Any
 
-from evalkit._util.located import Map, Seq, parse, parse_yaml, read_text, skim_json
+from evalkit._util.files import read_text
+from evalkit._util.located import Map, Seq, parse, parse_yaml
 from evalkit.project.skills.parse import split
 from evalkit.project.suites.owners import Owners
 from evalkit.project.suites.spellings import LABELS, LISTS, PARTS, PROMPTS, QUESTIONS, Vocabulary, spelled
@@ -89,7 +90,7 @@ def _mentions_a_skill(head: bytes, keys: set[bytes], owners: Owners) -> bool:
     )
 
 
-def load(tree: Tree, file: str, vocabulary: Vocabulary, *, skim: bool = False) -> Any:
+def load(tree: Tree, file: str, vocabulary: Vocabulary) -> Any:
     name = basename(file).lower()
     if name == "prompt.md" or (name == "case.yaml" and tree.path(_beside(file, "graders")).is_dir()):
         return _case_folder(tree, file)
@@ -100,7 +101,7 @@ def load(tree: Tree, file: str, vocabulary: Vocabulary, *, skim: bool = False) -
         return parse_jsonl(text, file)
     if not text.strip():
         return None
-    return skim_json(text, file) if skim and name.endswith(".json") else parse(text, file)
+    return parse(text, file)
 
 
 def is_part_of_a_case(tree: Tree, file: str) -> bool:

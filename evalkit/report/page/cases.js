@@ -64,7 +64,7 @@ function luckySection() {
 }
 
 function worstFirst(rows) {
-  const rank = (row) => (row.change === "regressed" ? 0 : { errored: 1, failed: 2, passed: 3 }[row.status]);
+  const rank = (row) => (row.change === "regressed" ? 0 : { errored: 1, failed: 2, unchecked: 3, passed: 4 }[row.status]);
   return [...rows].sort((a, b) => rank(a) - rank(b));
 }
 
@@ -97,7 +97,7 @@ class CaseList {
       && { ...numeric("Tokens", (row) => row.tokens || null), style: "number tokens" };
     this.table = caseTable([], 50, [...CASE_COLUMNS, tokens]);
     this.controls = new Map([["q", searchBox("Search cases  ( / )", () => this.changed("q"))]]);
-    this.menu("status", ["passed", "failed", "errored"].filter((status) => report.totals[status]));
+    this.menu("status", STATUSES.filter((status) => report.totals[status]));
     this.menu("cause", report.causes);
     this.menu("skill", [...skills.keys()]);
     this.menu("kind", Object.keys(report.kinds));

@@ -8,7 +8,12 @@ function block(id) {
 }
 
 const mapOf = (object) => new Map(Object.entries(object ?? {}));
-const statusOf = (outcome) => (outcome.error ? "errored" : outcome.cause ? "failed" : "passed");
+const STATUSES = ["passed", "failed", "errored", "unchecked"];
+
+function statusOf(outcome) {
+  if (outcome.error || outcome.cause) return outcome.error ? "errored" : "failed";
+  return outcome.unchecked || (outcome.path ?? outcome.completion) == null ? "unchecked" : "passed";
+}
 
 const report = block("summary");
 const skills = mapOf(report.skills);

@@ -53,6 +53,11 @@ function regressionsSection() {
   return section("regressions", "Regressions", null, groups);
 }
 
+function waivedSection() {
+  if (!report.waived.length) return null;
+  return section("waived", "Let through with a reason", null, some(report.waived, 5, (group) => findingGroup(group, "plain", false)));
+}
+
 function adviceSection() {
   if (!report.advice.length) return null;
   const lead = "These are not failures. They flipped under a proxy router, as some do after most harmless edits.";

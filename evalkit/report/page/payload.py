@@ -3,32 +3,35 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from evalkit.core.results import Findings, Result, Run
+from evalkit.core.results import Result
+from evalkit.core.run import Run
 from evalkit.core.skill import LISTED_FIELDS, Skill
-from evalkit.report.document import Document
 from evalkit.report.page.words import word_diff
+from evalkit.report.report import BlameRow, RegressionRow, Report
 from evalkit.report.story import grouped, loss
 
 _CASES_PER_BLOCK = 500
 _LONG_TEXT = 120
 _MOST_EDITS = 40
-_SENT_IN_ANOTHER_FORM = ("cases", "causes", "regressions", "advice")
+_SENT_IN_ANOTHER_FORM = ("cases", "causes", "regressions", "waived", "advice")
+
+Document = dict[str, Any]
 
 
-def payload(run: Run, result: Document) -> Iterator[tuple[str, Any]]:
+def payload(run: Run, result: Report) -> Iterator[tuple[str, Any]]:
     """Each block's id and value. data.js reads them."""
-    summary = {key: value for key, value in result.items() if key not in _SENT_IN_ANOTHER_FORM}
+    summary = {key: value for key, value in asdict(result).items() if key not in _SENT_IN_ANOTHER_FORM}
     summary |= {
         **_findings(run, result),
-        "causes": list(result["causes"]),
+        "causes": list(result.causes),
         "edits": _edits(run),
         "cases_per_block": _CASES_PER_BLOCK,
     }
     yield "summary", summary
-    results, cases = list(run.now.results.values()), result["cases"]
-    yield "rows", [_row(now, case["change"]) for now, case in zip(results, cases, strict=True)]
+    results, cases = list(run.now.results.values()), result.cases
+    yield "rows", [_row(now, case.change) for now, case in zip(results, cases, strict=True)]
     details = _Details(run)
     for number, start in enumerate(range(0, len(results), _CASES_PER_BLOCK)):
         yield f"details-{number}", [details.of(now) for now in results[start : start + _CASES_PER_BLOCK]]
@@ -45,13 +48,12 @@ class _Details:
     """The traces of each case, with every long text swapped for its place in `texts`."""
 
     def __init__(self, run: Run) -> None:
-        findings = run.findings or Findings()
+        findings = run.findings
         self.texts: dict[str, str] = {}
         self._before = run.before.results if run.before else {}
         self._upgraded = run.upgraded.results if run.upgraded else {}
-        self._confirmed = findings.confirmed
-        self._judged = {found.case for found in (*findings.regressions, *findings.advice)}
-        self._judged.update(findings.unstable)
+        self._confirmed = findings.typical
+        self._judged = findings.cases
 
     def of(self, now: Result) -> dict[str, Any]:
         case = now.case
@@ -83,35 +85,37 @@ class _Details:
         return self.texts.setdefault(text, str(len(self.texts)))
 
 
-def _findings(run: Run, result: Document) -> Document:
+def _findings(run: Run, result: Report) -> Document:
     """Regressions and advice in groups. One edit often explains many groups, so they refer to it by number."""
     numbers: dict[tuple[str, ...], int] = {}
     blames: list[Document] = []
 
-    def number(blame: Document) -> int:
-        key = blame["skill"], blame["field"], blame["text"], blame["before"]
+    def number(blame: BlameRow) -> int:
+        key = blame.skill, blame.field, blame.text, blame.before
         if key not in numbers:
             numbers[key] = len(blames)
-            blames.append(blame | {"fields": _blamed_fields(run, blame)})
+            blames.append(asdict(blame) | {"fields": _blamed_fields(run, blame)})
         return numbers[key]
 
-    def told(group: list[Document]) -> Document:
-        cases = [(f["case"], f["evidence"], f["note"], [b["passes"] for b in f["blame"]]) for f in group]
-        blamed = [number(blame) for blame in group[0]["blame"]]
-        return {"title": loss(group), "score": group[0]["score"], "blamed": blamed, "cases": cases}
+    def told(group: list[RegressionRow]) -> Document:
+        cases = [(f.case, f.evidence, f.note, [b.passes for b in f.blame]) for f in group]
+        blamed = [number(blame) for blame in group[0].blame]
+        return {"title": loss(group), "score": group[0].score, "blamed": blamed, "cases": cases}
 
-    groups = {key: [told(group) for group in grouped(result[key])] for key in ("regressions", "advice")}
+    groups = {
+        key: [told(group) for group in grouped(getattr(result, key))] for key in ("regressions", "waived", "advice")
+    }
     return groups | {"blames": blames}
 
 
-def _blamed_fields(run: Run, blame: Document) -> list[Document]:
-    old, new = _versions(run, blame["skill"])
-    sentences = (blame["text"], "") if blame["action"] == "removed" else (blame["before"], blame["text"])
+def _blamed_fields(run: Run, blame: BlameRow) -> list[Document]:
+    old, new = _versions(run, blame.skill)
+    sentences = (blame.text, "") if blame.action == "removed" else (blame.before, blame.text)
     # With no one sentence to blame, the fault may lie anywhere in the edit, the body included.
-    whole = old and new and old.body != new.body and not blame["field"]
-    names = dict.fromkeys((*LISTED_FIELDS, "body" if whole else blame["field"]))
+    whole = old and new and old.body != new.body and not blame.field
+    names = dict.fromkeys((*LISTED_FIELDS, "body" if whole else blame.field))
     return [
-        _field(name, old, new, *(sentences if blame["field"] == name else ()))
+        _field(name, old, new, *(sentences if blame.field == name else ()))
         for name in names
         if getattr(old, name, "") or getattr(new, name, "")
     ]
@@ -121,7 +125,7 @@ def _edits(run: Run) -> list[Document]:
     """The skills that differ from the baseline's, the first few with the words that changed."""
     if not run.before:
         return []
-    names = {*run.now.library.names, *(run.renamed.get(name, name) for name in run.before.library.names)}
+    names = {*run.now.library.by_key, *run.before.library.by_key}
     edits: list[Document] = []
     for name in sorted(names):
         old, new = _versions(run, name)
@@ -137,10 +141,7 @@ def _edits(run: Run) -> list[Document]:
 
 def _versions(run: Run, name: str) -> tuple[Skill | None, Skill | None]:
     """A skill as the baseline has it and as it is now, across a change of name."""
-    old = run.before.library.get(name) if run.before else None
-    if run.before and not old:
-        old = next((run.before.library.get(was) for was, now in run.renamed.items() if now == name), None)
-    return old, run.now.library.get(name)
+    return run.before.library.by_key.get(name) if run.before else None, run.now.library.by_key.get(name)
 
 
 def _field(name: str, old: Skill | None, new: Skill | None, *sentences: str) -> Document:

@@ -54,7 +54,7 @@ function scoreCards() {
       totals.cost_usd == null ? "price unknown" : dollars(totals.cost_usd))),
     before?.tokens_per_case && h("p.muted", `was ${estimated(before, before.tokens_per_case)}`),
   ];
-  const statuses = ["passed", "failed", "errored"].filter((status) => totals[status])
+  const statuses = STATUSES.filter((status) => totals[status])
     .map((status) => casesLink({ status }, `${number(totals[status])} ${status}`));
   return h("div.card", { id: "scores" }, h("div.scores", RATES.map(rateCard), card("Tokens a case", tokens)),
     h("p.line.muted", count(totals.cases, "case"), statuses,

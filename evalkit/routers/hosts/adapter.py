@@ -4,9 +4,11 @@ import os
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from evalkit._util.errors import InputError
+from evalkit._util.secrets import protect
 from evalkit.config.settings import ModelSettings, Settings
 from evalkit.routers.hosts.turn import Turn
 from evalkit.routers.hosts.workspace import Workspace
+from evalkit.routers.registry import name_of
 
 DEFAULT_KEY = ModelSettings().api_key_env
 
@@ -61,11 +63,12 @@ def find_login(settings: Settings, url: str | None, variables: dict[str, str], t
         variables = variables | {token: token}
     for source, name in variables.items():
         if value := os.environ.get(source, "").strip():
+            protect(value)
             return Login(source, {name: value}, url)
     if url:
         return Login(next(iter(variables)), {own: "none"}, url)
     raise InputError(
-        f"the {settings.router_name} router has no key, and a trial does not see the login in your home. "
+        f"the {name_of(settings)} router has no key, and a trial does not see the login in your home. "
         f"Set {' or '.join(variables)}, or pass --base-url for a local server."
     )
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from evalkit._util.errors import Halt, TrialError
 from evalkit.config.settings import Settings
-from evalkit.core.messages import Usage
+from evalkit.core.usage import Usage
 from evalkit.models.endpoint import base_url
 from evalkit.routers.hosts.adapter import Launch, Login, find_login
 from evalkit.routers.hosts.turn import Turn
@@ -45,8 +45,8 @@ class ClaudeCode:
         return find_login(settings, url or None, {_KEY: _KEY}, token="CLAUDE_CODE_OAUTH_TOKEN")
 
     def launch(self, executable: str, login: Login) -> Launch:
-        turn, trial = self._turn, self._turn.trial
-        more = [_MORE[name] for name in trial.settings.hosts.allow]
+        turn, session = self._turn, self._turn.session
+        more = [_MORE[name] for name in session.settings.hosts.allow]
         config = {
             **dict.fromkeys(("disableBundledSkills", "disableAllHooks", "disableSkillShellExecution"), True),
             "skillOverrides": {name: "off" for name in _BUILT_IN_SKILLS if name not in turn.names},
@@ -55,13 +55,20 @@ class ClaudeCode:
         arguments = ["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
         arguments += ["--tools", ",".join(["Skill,Read,Glob,Grep", *(tools for tools, _ in more)])]
         arguments += ["--permission-mode", "dontAsk", "--setting-sources", "user", "--strict-mcp-config"]
-        arguments += ["--settings", json.dumps(config), *(["--continue"] if trial.turn else [])]
-        arguments += [f"--model={trial.settings.model}"] if trial.settings.model else []
+        arguments += ["--settings", json.dumps(config), *(["--continue"] if session.record.turn else [])]
+        arguments += [f"--model={session.settings.model}"] if session.settings.model else []
         environment = {f"CLAUDE_CODE_DISABLE_{name}": "1" for name in _OFF.split()}
-        given = {"ANTHROPIC_BASE_URL": login.url, "SLASH_COMMAND_TOOL_CHAR_BUDGET": trial.settings.hosts.listing_budget}
+        given = {
+            "ANTHROPIC_BASE_URL": login.url,
+            "SLASH_COMMAND_TOOL_CHAR_BUDGET": session.settings.hosts.listing_budget,
+        }
         # A prompt that starts with /name loads that skill, and no event says so.
         typed = re.match(r"/(\S+)", turn.prompt)
-        if typed and (name := turn.names.get(typed[1])) and trial.library[name].meta.get("user-invocable") is not False:
+        if (
+            typed
+            and (name := turn.names.get(typed[1]))
+            and session.library[name].meta.get("user-invocable") is not False
+        ):
             turn.load(name)
         return Launch(arguments, environment | {name: str(value) for name, value in given.items() if value})
 

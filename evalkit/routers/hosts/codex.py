@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 from evalkit._util.errors import Halt
 from evalkit.config.settings import Settings
-from evalkit.core.messages import Usage
+from evalkit.core.usage import Usage
 from evalkit.routers.hosts.adapter import DEFAULT_KEY, Launch, Login, find_login, openai_url
+from evalkit.routers.hosts.shell import READ
 from evalkit.routers.hosts.turn import Turn
 from evalkit.routers.hosts.workspace import Workspace
-from evalkit.tools.logs.codex import READ
 
 _KEY = "CODEX_API_KEY"
 _FEATURES_OFF = """apps plugins remote_plugin hooks goals browser_use computer_use image_generation view_image
@@ -44,19 +44,19 @@ class Codex:
         return find_login(settings, url, variables, token="CODEX_ACCESS_TOKEN")
 
     def launch(self, executable: str, login: Login) -> Launch:
-        trial = self._turn.trial
+        session = self._turn.session
         self._home.mkdir(exist_ok=True)
         lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in self._config(executable, login)]
         (self._home / "config.toml").write_text("".join(lines), encoding="utf-8")
         # Codex puts a skill that the user names into the prompt, and reports nothing.
-        for name in _MENTION.findall(trial.case.message):
-            if name in trial.library:
+        for name in _MENTION.findall(session.given.message):
+            if name in session.library:
                 self._turn.load(name)
-        resume = ["resume", "--last"] if trial.turn else []
+        resume = ["resume", "--last"] if session.record.turn else []
         return Launch(["exec", *resume, "--json", "-"], {"CODEX_HOME": str(self._home)})
 
     def _config(self, executable: str, login: Login) -> list[tuple[str, Any]]:
-        settings, workspace = self._turn.trial.settings, self._workspace
+        settings, workspace = self._turn.session.settings, self._workspace
         program = Path(executable).resolve()
         # The sandbox runs helpers from Codex's own package.
         package = next((folder for folder in program.parents if folder.name == "@openai"), program)
@@ -119,7 +119,7 @@ class Codex:
             turn.end_step()
 
     def _command(self, command: str, output: str, *, ok: bool) -> None:
-        turn, library = self._turn, self._turn.trial.library
+        turn, library = self._turn, self._turn.session.library
         if not ok and (broken := _NO_SANDBOX.match(output)):
             raise Halt(f"the sandbox of Codex does not work here ({broken[0][:200]}). Allow user namespaces.")
         asked = [name for read in READ.findall(command) for name in turn.skills_in(read)]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import InputError
-from evalkit._util.files import digest
 from evalkit._util.located import parse_yaml
 from evalkit._util.shapes import as_boolean
 from evalkit.config.hosts import Hosts

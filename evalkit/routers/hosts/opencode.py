@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from evalkit._util.errors import InputError, TrialError
 from evalkit.config.settings import Settings
-from evalkit.core.messages import Usage
+from evalkit.core.usage import Usage
 from evalkit.routers.hosts.adapter import DEFAULT_KEY, Launch, Login, find_login, openai_url
 from evalkit.routers.hosts.turn import Turn
 from evalkit.routers.hosts.workspace import Workspace
@@ -43,12 +43,12 @@ class OpenCode:
         return find_login(settings, url, {variable: _KEY})
 
     def launch(self, executable: str, login: Login) -> Launch:
-        trial = self._turn.trial
-        provider, model = _model(trial.settings, login.url)
+        session = self._turn.session
+        provider, model = _model(session.settings, login.url)
         service: dict[str, Any] = {"options": {"apiKey": f"{{env:{_KEY}}}"}, "models": {model: {}}}
         if login.url:
             service["npm"], service["options"]["baseURL"] = "@ai-sdk/openai-compatible", login.url
-        allowed = ["read", "glob", "grep", *(_PERMISSIONS[name] for name in trial.settings.hosts.allow)]
+        allowed = ["read", "glob", "grep", *(_PERMISSIONS[name] for name in session.settings.hosts.allow)]
         config = {
             "model": f"{provider}/{model}",
             "provider": {provider: service},
@@ -59,7 +59,7 @@ class OpenCode:
             "permission": {
                 "*": "deny",
                 **dict.fromkeys(allowed, "allow"),
-                "skill": {"*": "allow"} | ({} if _BUILT_IN_SKILL in trial.library else {_BUILT_IN_SKILL: "deny"}),
+                "skill": {"*": "allow"} | ({} if _BUILT_IN_SKILL in session.library else {_BUILT_IN_SKILL: "deny"}),
                 "external_directory": {"*": "deny", f"{self._workspace.skills}/*": "allow"},
             },
         }
@@ -67,8 +67,8 @@ class OpenCode:
         # It asks npm for its plugin kit at every start, and does not need it.
         environment |= {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true"}
         # Without a title, it would spend a model call on making one.
-        session = ["--continue"] if trial.turn else ["--title", "trial"]
-        return Launch(["run", "--pure", "--format", "json", *session], environment)
+        resume = ["--continue"] if session.record.turn else ["--title", "trial"]
+        return Launch(["run", "--pure", "--format", "json", *resume], environment)
 
     def read(self, event: dict[str, Any]) -> None:
         match event["type"]:

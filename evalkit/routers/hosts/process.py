@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from evalkit._util.errors import InputError, TrialError
-from evalkit._util.secrets import MASK, mask
+from evalkit._util.secrets import MASK, mask_error
 
 MOST_BYTES = 64 * 2**20
 
@@ -46,7 +46,7 @@ class Child:
         """How it ended, with the last of its standard error."""
         code = await self.code()
         self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 2**16))
-        said = " ".join(mask(re.sub(r"\x1b\[[\d;]*m", "", self._text(self._errors.read()))).split())[-300:]
+        said = mask_error(re.sub(r"\x1b\[[\d;]*m", "", self._text(self._errors.read())), None)[-300:]
         how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
         return f"{how} ({said})" if said else how
 

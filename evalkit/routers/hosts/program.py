@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from evalkit._util.errors import InputError
 from evalkit.config.settings import Settings
+from evalkit.routers.registry import name_of
 
 # The command, and its npm package.
 _PROGRAMS = {
@@ -30,11 +31,11 @@ class Program(NamedTuple):
 
 
 def installed(settings: Settings) -> Program:
-    command, package = _PROGRAMS[settings.router_name]
+    command, package = _PROGRAMS[name_of(settings)]
     wanted = settings.hosts.executable or command
     if not (path := shutil.which(os.path.expanduser(wanted))):  # noqa: PTH111 (Path would drop a leading ./)
         raise InputError(
-            f"the {settings.router_name} router cannot find {wanted!r}. Install it with `npm install -g {package}`, "
+            f"the {name_of(settings)} router cannot find {wanted!r}. Install it with `npm install -g {package}`, "
             "or set `executable` under [hosts] in evalkit.toml."
         )
     path = str(Path(path).absolute())

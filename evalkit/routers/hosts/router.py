@@ -6,10 +6,9 @@ import weakref
 from contextlib import suppress
 
 from evalkit._util.errors import EvalkitError, Halt, InputError, TrialError
-from evalkit._util.secrets import mask
-from evalkit.agent.session import Trial
+from evalkit._util.secrets import hide_live, mask_error
+from evalkit.agent.session import Router, Session
 from evalkit.core.catalogue import estimate_tokens, short_entry
-from evalkit.routers import Parts, Router
 from evalkit.routers.hosts.adapter import Adapter
 from evalkit.routers.hosts.claude_code import ClaudeCode
 from evalkit.routers.hosts.codex import Codex
@@ -20,6 +19,8 @@ from evalkit.routers.hosts.program import clean_environment, installed
 from evalkit.routers.hosts.rules import RULES
 from evalkit.routers.hosts.turn import Turn
 from evalkit.routers.hosts.workspace import Workspace
+from evalkit.routers.parts import Parts
+from evalkit.routers.registry import name_of
 
 _ADAPTERS: dict[str, type[Adapter]] = {"codex": Codex, "opencode": OpenCode, "claude-code": ClaudeCode}
 _SECONDS_TO_EXIT = 10
@@ -33,62 +34,62 @@ class _Host:
     def __init__(self, parts: Parts) -> None:
         settings = parts.settings
         if settings.offline:
-            raise InputError(f"the {settings.router_name} router has no recording to play. Drop --offline.")
-        self._rules, self._adapter = RULES[settings.router_name], _ADAPTERS[settings.router_name]
+            raise InputError(f"the {name_of(settings)} router has no recording to play. Drop --offline.")
+        self._rules, self._adapter = RULES[name_of(settings)], _ADAPTERS[name_of(settings)]
         self._program, self._login = installed(settings), self._adapter.prepare(settings)
         self._budget, self._price = parts.budget, parts.model().price
         self._workspaces: dict[int, Workspace] = {}
         self._halt: EvalkitError | None = None
 
-    async def __call__(self, trial: Trial) -> None:
-        shown = entries(trial.library, trial.settings.router_name, trial.settings.hosts)
+    async def __call__(self, session: Session) -> None:
+        shown = entries(session.library, name_of(session.settings), session.settings.hosts)
         listing = "\n".join(short_entry(entry.skill.name, entry.text) for entry in shown if entry.listed)
-        trial.offer(f"The skills that {self._rules} lists, by evalkit's reckoning:\n{listing}")
-        trial.catalogue_size = estimate_tokens(listing)
-        trial.trace.depth = "answer" if trial.runs_to_the_end else "pick"
-        if trial.case.tools or trial.case.replies:
-            trial.note("unavailable", text="a host cannot be given a case's own tools or scripted replies")
-        turn = Turn(trial, self._rules, self._login.source, self._adapter.skills_folder, self._adapter.prompt_tokens)
+        session.record.offer(f"The skills that {self._rules} lists, by evalkit's reckoning:\n{listing}")
+        session.record.catalogue_size = estimate_tokens(listing)
+        session.record.trace.depth = "answer" if session.runs_to_the_end else "pick"
+        if session.given.tools or session.given.replies:
+            session.record.note("unavailable", text="a host cannot be given a case's own tools or scripted replies")
+        turn = Turn(session, self._rules, self._login.source, self._adapter.skills_folder, self._adapter.prompt_tokens)
         if self._halt:
             raise type(self._halt)(str(self._halt))
         async with self._budget.call(turn.estimate, self._price) as used:
             try:
-                await self._play(turn, self._workspace(trial))
+                await self._play(turn, self._workspace(session))
             except BaseException as error:
-                self._discard(id(trial))
+                self._discard(id(session))
                 if isinstance(error, Halt | InputError):
                     self._halt = error
                 raise
             finally:
                 used += turn.used
                 self._budget.spend.calls += max(0, len(turn.used) - 1)
-        said = turn.used and (turn.stopped or turn.text.strip() or trial.this_turn("load"))
-        if not (said or trial.this_turn("too long")):
+        said = turn.used and (turn.stopped or turn.text.strip() or session.record.this_turn("load"))
+        if not (said or session.record.this_turn("too long")):
             raise TrialError(f"{turn.host} ended the turn with no answer from the model. Run it again.")
         if not turn.stopped:
-            trial.answer(turn.text)
+            session.answer(turn.text)
 
-    def _workspace(self, trial: Trial) -> Workspace:
+    def _workspace(self, session: Session) -> Workspace:
         """A router is not told which turn is the last, so the folders live as long as the trial does."""
-        if id(trial) not in self._workspaces:
-            self._workspaces[id(trial)] = Workspace(self._adapter.skills_folder)
-            weakref.finalize(trial, self._discard, id(trial))
-            self._workspaces[id(trial)].fill(trial.library, trial.files)
-        return self._workspaces[id(trial)]
+        if id(session) not in self._workspaces:
+            self._workspaces[id(session)] = Workspace(self._adapter.skills_folder)
+            weakref.finalize(session, self._discard, id(session))
+            self._workspaces[id(session)].fill(session.library, session.files)
+        return self._workspaces[id(session)]
 
     def _discard(self, key: int) -> None:
         if workspace := self._workspaces.pop(key, None):
             workspace.remove()
 
     async def _play(self, turn: Turn, workspace: Workspace) -> None:
-        adapter, seconds = self._adapter(turn, workspace), turn.trial.settings.timeout
+        adapter, seconds = self._adapter(turn, workspace), turn.session.settings.timeout
         launch = adapter.launch(self._program.path, self._login)
         environment = clean_environment(workspace.home, workspace.scratch) | launch.environment
         command, prompt = [self._program.path, *launch.arguments], turn.prompt.encode(errors="replace")
         try:
             async with running(command, prompt, workspace.work, environment | self._login.environment) as child:
                 await self._follow(child, adapter, turn, workspace)
-                if turn.finished and turn.trial.runs_to_the_end:
+                if turn.finished and turn.session.runs_to_the_end:
                     # A later turn resumes the session, which the host may still be saving.
                     with suppress(TimeoutError):
                         await asyncio.wait_for(child.code(), _SECONDS_TO_EXIT)
@@ -100,12 +101,12 @@ class _Host:
 
     async def _follow(self, child: Child, adapter: Adapter, turn: Turn, workspace: Workspace) -> None:
         """Read events until the turn is settled. The timeout is for one step, as it is for one call elsewhere."""
-        seconds, root = turn.trial.settings.timeout, json.dumps(str(workspace.root), ensure_ascii=False)[1:-1]
+        seconds, root = turn.session.settings.timeout, json.dumps(str(workspace.root), ensure_ascii=False)[1:-1]
         async with asyncio.timeout(seconds) as deadline:
             async for line in child.lines():
                 steps = turn.steps
                 if line.strip():
-                    self._read(adapter, line.replace(root, "/trial"))
+                    self._read(adapter, hide_live(line.replace(root, "/trial")))
                 if turn.stopped or turn.finished:
                     return
                 if turn.steps > steps:
@@ -118,5 +119,5 @@ class _Host:
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
             raise TrialError(
                 f"{self._rules.title} {self._program.version} printed an event that evalkit does not know: "
-                f"{mask(line[:2000]).strip()[:200]}. Use version {self._rules.version}, or upgrade evalkit."
+                f"{mask_error(line, 200)}. Use version {self._rules.version}, or upgrade evalkit."
             ) from None

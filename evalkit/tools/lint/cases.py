@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import place
-from evalkit._util.files import digest
 from evalkit._util.sentences import squeezed
 from evalkit.core.case import ANY_SKILL, Case
 from evalkit.tools.index import coverage

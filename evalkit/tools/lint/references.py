@@ -89,7 +89,7 @@ def unknown_skills(subject: Subject) -> Iterator[Problem]:
         # A guess reads every name, so only the first few mistakes get one.
         if name not in guesses and len(guesses) < _MOST_GUESSES:
             guesses[name] = get_close_matches(name, subject.names, n=1, cutoff=0.8)
-        meant = [subject.project.settings.renamed[name]] if name in subject.project.settings.renamed else []
+        meant = [subject.project.renamed[name]] if name in subject.project.renamed else []
         fix = next((f"Did you mean {close!r}?" for close in meant or guesses.get(name, [])), "")
         yield Problem(file, line, f"no skill is called {name!r}.", fix or "Add that skill, or drop the name.", skill)
 

@@ -11,15 +11,16 @@ import msgspec
 from evalkit._util.errors import InputError, suggest
 from evalkit._util.secrets import mask
 from evalkit.config.lint import Lint, Severity
-from evalkit.config.settings import Config, Settings
-from evalkit.project.load import Project, open_project, project_root
-from evalkit.project.skills.discover import read_shelf, select
+from evalkit.config.settings import Config
+from evalkit.project.contents import project_root
+from evalkit.project.skills.discover import read_skills, select
 from evalkit.project.tree import Tree, walk
-from evalkit.routers.hosts.rules import RULES as HOSTS
 from evalkit.routers.hosts.rules import rules_of
+from evalkit.routers.registry import PROXY, host_meant
 from evalkit.tools.lint import hosts
 from evalkit.tools.lint.rules import RULES
 from evalkit.tools.lint.source import Subject, folder_name, raw_text
+from evalkit.workflows.opening import Project, open_project
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
@@ -56,7 +57,7 @@ def lint(path: str | Path, profile: str | None = None, only: Sequence[str] = (),
     if host:
         rules_of(host)
     profiles = [profile] if profile else _distinct_profiles(config)
-    subjects = [_open(path, config, name, host or _host_of(config.settings(name, {}))) for name in profiles]
+    subjects = [_open(path, config, name, host or host_meant(config.settings(name, {}))) for name in profiles]
     names = {name for subject in subjects for name in subject.names}
     findings: dict[Finding, None] = {}
     checked: set[str] = set()
@@ -84,12 +85,8 @@ def _distinct_profiles(config: Config) -> list[str]:
     for name in config.profiles:
         settings = config.settings(name, {})
         read = settings.skills, settings.only, settings.permission_level, settings.suites, settings.exclude
-        chosen.setdefault(repr((read, _host_of(settings), settings.hosts)), name)
+        chosen.setdefault(repr((read, host_meant(settings), settings.hosts)), name)
     return list(chosen.values())
-
-
-def _host_of(settings: Settings) -> str:
-    return settings.router_name if settings.router_name in HOSTS else settings.host or ""
 
 
 def _apply(subject: Subject, rules: Collection[str]) -> Iterator[Finding]:
@@ -119,7 +116,9 @@ def _open(path: str | Path, config: Config, profile: str, host: str) -> Subject:
     while project is None:
         exclude = [*config.settings(profile, {}).exclude, *map(glob.escape, broken)]
         try:
-            project = open_project(path, profile, {"exclude": exclude, "router": "lexical", "host": host or None})
+            project = open_project(
+                path, profile, {"exclude": exclude, "router": PROXY, "host": host or None}, mask_keys=False
+            )
         except InputError as error:
             bare = bare or _without_cases(path, config, profile)
             if any(error.file == skill.file for skill in bare.broken):
@@ -138,6 +137,6 @@ def _open(path: str | Path, config: Config, profile: str, host: str) -> Subject:
 def _without_cases(path: str | Path, config: Config, profile: str) -> Project:
     root, settings = project_root(path), config.settings(profile, {})
     tree = walk(root, [*settings.skills, *settings.suites], settings.exclude, confined=False)
-    shelf = read_shelf(tree)
-    library = select(shelf, settings.skills or ["."]).library
-    return Project(tree, root, profile, settings, library, [], None, [], shelf.broken, [])
+    found = read_skills(tree)
+    library = select(found, settings.skills or ["."]).library
+    return Project(tree, library, [], broken=found.broken, home=root, profile=profile, settings=settings, baseline=None)

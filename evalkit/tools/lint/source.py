@@ -11,7 +11,6 @@ from evalkit._util import secrets
 from evalkit._util.errors import InputError
 from evalkit.config.lint import DEFAULTS
 from evalkit.core.skill import LISTED_FIELDS, Skill
-from evalkit.project.load import Project
 from evalkit.project.skills.bundles import Bundles, has_folder
 from evalkit.project.skills.discover import home_of
 from evalkit.project.tree import Tree
@@ -19,6 +18,7 @@ from evalkit.retrieval.clauses import Clauses, split
 from evalkit.retrieval.terms import normalised
 from evalkit.tools.lint.body import Line, lines_of
 from evalkit.tools.lint.mentions import Mention, mentions
+from evalkit.workflows.opening import Project
 
 _MOST_BYTES = 2 * 2**20
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from evalkit.store.lock import LOCK_FILE, changes, entry_of, read_lock
+from evalkit.store.lock import LOCK_FILE, changes, read_lock
 from evalkit.tools.lint.source import Problem, Subject
+from evalkit.workflows.locking import entry_of
 
 
 def unbumped(subject: Subject) -> Iterator[Problem]:
     """A skill with no version has opted out. The baseline knows a skill's own file, and the lock its others too."""
     project = subject.project
-    locked = read_lock(project.tree, project.profile) or {}
+    locked = read_lock(project.tree.path(LOCK_FILE), project.profile) or {}
     for source in subject.sources:
         skill = project.library[source.name]
         old, entry = project.baseline and project.baseline.library.get(skill.name), locked.get(skill.name)

@@ -8,14 +8,12 @@ from typing import Any
 from msgspec import DecodeError, Raw, Struct, field
 from msgspec.json import Decoder, decode, encode
 
+from evalkit.routers.hosts.shell import READ
 from evalkit.tools.logs.request import Request
 
 SOURCE = "codex"
 TYPES = ("session_meta", "response_item", "event_msg", "thread.started", "turn.started", "item.completed")
 
-READ = re.compile(
-    r"(?:^|[\"'`(;&|\n])\s*(?:cat|sed(?! -i)|head|tail|nl|less|more|bat|type|(?i:get-content)) ([^;&|>\n]{1,2000})"
-)
 _SKILL_FILE = re.compile(r"(?<![^/\\\s\"'])([^/\\\s\"'*?$]+)[/\\]+SKILL\.md")
 _FOLDER = re.compile(r"(?:\bcd +|\"workdir\": ?)\\?[\"']?([^\s;&|\"']{1,500})")
 _BARE = re.compile(r"(?<![^\s\"'])(?:\./)?(?=SKILL\.md)")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evalkit._util.files import digest
+from evalkit._util.digest import digest
 from evalkit._util.secrets import mask
 from evalkit.core.case import Case, Expect, WrittenCase, safe_id
 from evalkit.tools.logs.tally import Candidate, Tally, wording

@@ -1,0 +1,209 @@
+"""What a run can find, as data. `verdict` weighs findings, and `report` puts them into words.
+
+A finding about one case is that case's state, and is defined here. All others are in `notes`.
+"""
+
+import datetime
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import msgspec
+
+from evalkit._util.shapes import FrozenData
+from evalkit.core.outcome import Score, Tally
+from evalkit.core.results import Result
+
+Level = Literal["fail", "unmeasured", "warning", "info"]
+""""fail" gives exit 1, and "unmeasured" exit 3."""
+
+
+class Claim(FrozenData, frozen=True):
+    """What a finding says, exactly enough to tell it from a later one."""
+
+    subject: str = ""
+    """The case, skill or file."""
+    state: str = ""
+    """In what state the subject was found. A claim about any other state is another finding."""
+    extent: float = 0.0
+    """How bad it is."""
+
+
+class Waiver(FrozenData, frozen=True):
+    """Someone's reason for letting one finding pass."""
+
+    kind: str
+    claim: Claim
+    reason: str
+    date: datetime.date | None = None
+
+
+class Finding(FrozenData, frozen=True, tag_field="kind", tag=True):
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def level(self) -> Level:
+        return "info"
+
+    @property
+    def claim(self) -> Claim | None:
+        """None if no reason could let it pass, as with an error."""
+        return None
+
+    @property
+    def tolerance(self) -> float:
+        """By how much its extent may pass that of a waiver, since no two measurements are quite alike."""
+        return 0.0
+
+    def waiver(self, reason: str, date: datetime.date | None = None) -> Waiver:
+        assert self.claim is not None
+        return Waiver(kind=self.kind, claim=self.claim, reason=reason, date=date)
+
+    def is_waived_by(self, waiver: Waiver) -> bool:
+        claim, waived = self.claim, waiver.claim
+        if claim is None or (self.kind, claim.subject, claim.state) != (waiver.kind, waived.subject, waived.state):
+            return False
+        return claim.extent <= waived.extent + self.tolerance
+
+
+class Blame(FrozenData, frozen=True):
+    """An edit that was shown to cause a regression, by undoing it."""
+
+    skill: str
+    change: Literal["edited", "added", "deleted"]
+    field: str = ""
+    action: Literal["", "added", "removed", "reworded"] = ""
+    """What happened to the sentence. Empty when the skill is to blame but no single sentence of it."""
+    text: str = ""
+    before: str = ""
+    file: str = ""
+    line: int = 0
+    passes: Tally = Tally()
+    """With the edit undone."""
+
+
+Basis = Literal["case", "skill", "suite", "new", "record", "proxy", "model"]
+"""What established a regression: see docs/gate.md."""
+
+Search = Literal["", "no single edit", "no single sentence", "only together", "too many", "stopped"]
+"""How the search for a cause ended, unless it found one sentence."""
+
+
+class Regression(Finding, frozen=True, kw_only=True):
+    case: str
+    case_hash: str = ""
+    score: Score
+    basis: Basis
+    skill: str = ""
+    """The victim."""
+    thief: str = ""
+    loaded: tuple[str, ...] = ()
+    old: Tally = Tally()
+    new: Tally = Tally()
+    """The fresh trials on each library."""
+    p: float | None = None
+    blame: tuple[Blame, ...] = ()
+    search: Search = ""
+    error: str = ""
+    """Why the search stopped."""
+    advice: bool = False
+    """It is a proxy's opinion, and fails nothing."""
+
+    @property
+    def level(self) -> Level:
+        return "info" if self.advice else "fail"
+
+    @property
+    def claim(self) -> Claim:
+        failing = self.new.failed / self.new.trials if self.new.trials else 1.0
+        return Claim(subject=self.case, state=f"{self.score} {self.case_hash}", extent=round(failing, 2))
+
+    @property
+    def tolerance(self) -> float:
+        return 0.4
+
+    @staticmethod
+    def shown_by(result: Result, score: Score, basis: Basis, **evidence: Any) -> "Regression":
+        """`result` is a trial in which the case fails on `score`."""
+        return Regression(
+            case=result.case.id,
+            case_hash=result.case.hash,
+            score=score,
+            basis=basis,
+            skill=result.victim,
+            thief=result.thief,
+            loaded=tuple(result.outcome.loaded),
+            **evidence,
+        )
+
+    def edited(self, **changes: object) -> "Regression":
+        return msgspec.structs.replace(self, **changes)
+
+
+class Unstable(Finding, frozen=True):
+    """It failed a trial, and more trials showed no regression."""
+
+    case: str
+    old: Tally = Tally()
+    new: Tally = Tally()
+
+
+class Unjudged(Finding, frozen=True):
+    """It is under suspicion, and the trials that would settle that could not be made."""
+
+    case: str
+    error: str = ""
+
+    @property
+    def level(self) -> Level:
+        return "unmeasured"
+
+
+class Drifted(Finding, frozen=True):
+    """The baseline's own skills no longer pass it, so the model has changed."""
+
+    case: str
+
+    @property
+    def level(self) -> Level:
+        return "unmeasured"
+
+
+State = Regression | Unstable | Unjudged | Drifted
+
+
+@dataclass(frozen=True)
+class Findings:
+    cases: Mapping[str, State] = field(default_factory=dict)
+    """The one state of each case that the gate has something to say about."""
+    notes: tuple[Finding, ...] = ()
+    typical: Mapping[str, Result] = field(default_factory=dict)
+    """Of each case that got more trials, the one that stands for them. It is what `accept` stores."""
+
+    def __iter__(self) -> Iterator[Finding]:
+        yield from self.cases.values()
+        yield from self.notes
+
+    def __or__(self, other: "Findings") -> "Findings":
+        """Both together. Where each has a state for a case, that of `other` counts."""
+        return Findings({**self.cases, **other.cases}, self.notes + other.notes, {**self.typical, **other.typical})
+
+    def noting(self, *notes: Finding) -> "Findings":
+        return replace(self, notes=self.notes + notes)
+
+    def stating(self, *states: State) -> "Findings":
+        return replace(self, cases={**self.cases, **{state.case: state for state in states}})
+
+    @property
+    def regressions(self) -> list[Regression]:
+        return [state for state in self.cases.values() if isinstance(state, Regression) and not state.advice]
+
+    @property
+    def advice(self) -> list[Regression]:
+        return [state for state in self.cases.values() if isinstance(state, Regression) and state.advice]
+
+    @property
+    def unjudged(self) -> list[Unjudged]:
+        return [state for state in self.cases.values() if isinstance(state, Unjudged)]

@@ -1,0 +1,311 @@
+"""The findings that are not the state of one case. `report/notices.py` has the words for each."""
+
+from typing import Literal
+
+from evalkit.core.findings import Claim, Finding, Level
+from evalkit.core.router import Identity
+
+
+class _Failure(Finding, frozen=True):
+    @property
+    def level(self) -> Level:
+        return "fail"
+
+
+class _Gap(Finding, frozen=True):
+    """Something was not measured, so the run cannot be green."""
+
+    @property
+    def level(self) -> Level:
+        return "unmeasured"
+
+
+class _Warning(Finding, frozen=True):
+    @property
+    def level(self) -> Level:
+        return "warning"
+
+
+# What could not be read
+
+
+class Unread(Finding, frozen=True, kw_only=True):
+    """A skill, a file of cases, or some cases in a file."""
+
+    what: Literal["skill", "file", "cases"]
+    file: str
+    line: int = 0
+    problem: str
+    content: str = ""
+    """A hash of the file, so that a waiver ends when it is edited."""
+    cases: int = 0
+    """How many cases are left out with it, where that is known."""
+    guarded: bool = False
+    """The baseline has the skill, or cases from the file."""
+    binding: bool = False
+    """The gate ran, and so may not pass over it."""
+
+    @property
+    def level(self) -> Level:
+        if not self.binding:
+            return "warning"
+        return "fail" if self.guarded else "unmeasured"
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.file, state=self.content, extent=self.cases)
+
+
+class OrphanBaseline(_Gap, frozen=True):
+    """A baseline whose profile is not in the config."""
+
+    profile: str
+
+
+class ProfileUnchecked(_Warning, frozen=True):
+    profile: str
+    has_baseline: bool = False
+
+
+class Remark(Finding, frozen=True):
+    """Words from elsewhere: from the reader of skills, or from a run that an earlier release stored."""
+
+    text: str
+    severity: Level = "warning"
+
+    @property
+    def level(self) -> Level:
+        return self.severity
+
+    @property
+    def claim(self) -> Claim | None:
+        return Claim(subject=self.text) if self.severity == "fail" else None
+
+
+# Settings that have no effect
+
+
+class HostIgnored(_Warning, frozen=True):
+    host: str
+
+
+class ModelIgnored(_Warning, frozen=True):
+    model: str
+    router: str
+
+
+class RubricsIgnored(Finding, frozen=True):
+    cases: int
+
+
+# What was not measured
+
+
+class Errors(_Gap, frozen=True):
+    error: str
+    cases: int
+    of: int
+    """How many cases errored in all."""
+
+
+class NoCases(_Gap, frozen=True):
+    pass
+
+
+class NothingCheckable(_Gap, frozen=True):
+    pass
+
+
+class TaskUnmeasured(_Warning, frozen=True):
+    why: str
+    cases: int
+
+
+class HostSample(Finding, frozen=True):
+    size: int
+    passed_over: int
+    guarded: bool
+    """The baseline has some of the cases that were passed over."""
+
+    @property
+    def level(self) -> Level:
+        return "unmeasured" if self.guarded else "warning"
+
+
+class Partial(Finding, frozen=True):
+    left_out: int
+
+
+class Shard(Finding, frozen=True):
+    index: int
+    total: int
+
+
+class MissingShards(_Gap, frozen=True):
+    missing: tuple[int, ...]
+    total: int
+
+
+class AdviceOnly(_Gap, frozen=True):
+    """A proxy stood in for the baseline's router."""
+
+    needed: Identity
+
+
+class BeyondProxy(_Gap, frozen=True):
+    """A model would see these skills' changes, and nobody has chosen to trust a proxy with them."""
+
+    skills: tuple[str, ...]
+
+
+# Limits
+
+
+class FloorMissed(_Failure, frozen=True, kw_only=True):
+    score: str
+    skill: str = ""
+    value: float
+    limit: float
+
+    @property
+    def claim(self) -> Claim:
+        shortfall = round(abs(self.value - self.limit), 4)
+        return Claim(subject=self.skill, state=f"{self.score} {self.limit}", extent=shortfall)
+
+
+class FloorUnmeasured(_Gap, frozen=True):
+    score: str
+    skill: str = ""
+
+
+class FloorOutsideProfile(_Gap, frozen=True):
+    skill: str
+
+
+class LockMismatch(_Failure, frozen=True):
+    """It takes no waiver: writing the lock file again is how one says that the change is meant."""
+
+    problem: str
+
+
+class TokenGrowth(_Failure, frozen=True):
+    growth: float
+    limit: float
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(extent=round(self.growth, 4))
+
+    @property
+    def tolerance(self) -> float:
+        return max(self.limit, 0.0001)
+
+
+# Against the baseline
+
+
+class LostScore(_Gap, frozen=True):
+    """The baseline has a score for the case that is no longer measured."""
+
+    case: str
+    case_hash: str
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.case, state=self.case_hash)
+
+
+class SpoiledDescription(Finding, frozen=True):
+    """Under a proxy: it no longer fits its skill's cases, or it now fits those of `crowded`."""
+
+    skill: str
+    listing: str
+    """A hash of the skill's entry in the listing."""
+    cases: int
+    share: float
+    crowded: str = ""
+    earlier_share: float = 0.0
+    advice: bool = False
+
+    @property
+    def level(self) -> Level:
+        return "warning" if self.advice else "fail"
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.skill, state=self.listing)
+
+
+class Departed(Finding, frozen=True):
+    """A case that the baseline has and the suite lacks. It stays guarded until someone gives a reason."""
+
+    case: str
+    case_hash: str
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.case, state=self.case_hash)
+
+
+class LikelyRename(_Warning, frozen=True):
+    old: str
+    new: str
+
+
+class OldBaseline(_Warning, frozen=True):
+    days: int
+
+
+class ServedModelChanged(_Warning, frozen=True):
+    was: str
+    now: str
+
+
+class OtherBaseline(Finding, frozen=True):
+    """The two sides are of different agents."""
+
+    was: Identity
+    now: Identity
+
+
+class NewlyFailing(_Failure, frozen=True):
+    """From `diff`, which makes no trial and so cannot tell a regression from noise."""
+
+    cases: tuple[str, ...]
+
+
+class Recorded(Finding, frozen=True):
+    replies: int
+    file: str
+
+    @property
+    def level(self) -> Level:
+        return "info" if self.replies else "warning"
+
+
+# A pull request against its target branch
+
+
+class Weakened(_Failure, frozen=True):
+    case: str
+    removed: bool
+    file: str
+    line: int
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.case)
+
+
+class ProfileRemoved(_Failure, frozen=True):
+    """The pull request takes away a profile that has a baseline, or the baseline."""
+
+    profile: str
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.profile)
+
+
+class SettingsIgnored(_Warning, frozen=True):
+    keys: tuple[str, ...]

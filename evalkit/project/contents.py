@@ -1,0 +1,163 @@
+"""The skills and cases of one profile, as they are on disk."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalkit._util.errors import InputError, suggest
+from evalkit.config.settings import Settings
+from evalkit.core.case import Case
+from evalkit.core.skill import Library
+from evalkit.project.skills.discover import Found, home_of, read_skills, select
+from evalkit.project.suites.collect import collect
+from evalkit.project.suites.skipped import Skipped
+from evalkit.project.tree import Tree, normalised, under
+
+
+@dataclass
+class Contents:
+    tree: Tree
+    library: Library
+    cases: list[Case]
+    skipped: list[Skipped] = field(default_factory=list)
+    broken: list[InputError] = field(default_factory=list)
+    """Skill files that could not be loaded."""
+    notes: list[str] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    """Old names that are gone, each with today's."""
+
+    @property
+    def root(self) -> Path:
+        return self.tree.root
+
+    def chosen(self, names: Sequence[str] | None) -> list[str]:
+        """The skills that the user named, or else all."""
+        for name in names or ():
+            if name not in self.library:
+                raise InputError(f"no skill is called {name!r}. {suggest(name, self.library.names)}")
+        return list(dict.fromkeys(names or self.library.names))
+
+
+@dataclass
+class Earlier:
+    """What the baseline had. A deleted skill's cases still run, and a file that gave cases must still be readable."""
+
+    library: Library = field(default_factory=Library)
+    case_files: Collection[str] = ()
+    retired: Collection[str] = ()
+    """Skills that the target branch's settings name, and that a pull request may have deleted."""
+
+
+def project_root(path: str | Path) -> Path:
+    if not Path(path).is_dir():
+        raise InputError("is not a folder. Give the folder that holds the skills.", str(path))
+    return Path(path).resolve()
+
+
+def read_contents(
+    tree: Tree, settings: Settings, others: Sequence[str], earlier: Earlier, config_file: str
+) -> Contents:
+    """`others` are the folders that belong to other profiles."""
+    # A checkout may be called anything, so a nameless skill at the root keeps the name that the baseline has.
+    root_name = next((skill.name for skill in earlier.library if "/" not in skill.file), "")
+    everything = read_skills(tree, root_name)
+    found = _without(everything, others, but=settings.skills)
+    selection = select(found, settings.skills or ["."])
+    library = _narrowed(selection.library, settings, earlier.retired, config_file)
+    renamed = _live_renames(settings.renamed, library)
+    if not library and not earlier.library:
+        raise everything.broken[0] if everything.broken else _no_skills(tree.root)
+
+    ours = {*library.names, *earlier.library.names, *renamed}
+    homes = (
+        selection.homes
+        if found is everything and not settings.skills
+        else select(everything, ["."]).homes | selection.homes
+    )
+    unloadable = _unloadable(everything)
+    known = ours | {*homes.values(), *unloadable.values()}
+    for name in sorted(settings.skill_floors.keys() - known - {"*"}):
+        raise InputError(f"`skill_floors` names {name!r}, which is no skill. {suggest(name, known)}", config_file)
+    collected = collect(tree, settings, unloadable | homes, known, earlier.case_files)
+    cases, broken_names = [], set(unloadable.values())
+    for case in collected.cases:
+        if skipped := _passed_over(case, settings, ours, broken_names):
+            collected.skipped.append(skipped)
+        else:
+            cases.append(case.renaming(renamed))
+    broken = [error for error in found.broken if _is_under(error.file, settings.skills or ["."])]
+    return Contents(tree, library, cases, collected.skipped, broken, selection.notes, renamed)
+
+
+def _is_under(file: str, folders: Sequence[str]) -> bool:
+    return any(under(file, normalised(folder)) for folder in folders)
+
+
+def _without(found: Found, folders: Sequence[str], but: Sequence[str]) -> Found:
+    """The skills outside `folders`, unless that leaves none: then those folders are simply where the skills are."""
+    own = [folder for folder in but if normalised(folder) != "."]
+
+    def is_ours(file: str) -> bool:
+        return _is_under(file, own) or not _is_under(file, folders)
+
+    skills = [skill for skill in found.skills if is_ours(skill.file)] if folders else []
+    return Found(skills, [error for error in found.broken if is_ours(error.file)]) if skills else found
+
+
+def _passed_over(case: Case, settings: Settings, ours: set[str], unloadable: set[str]) -> Skipped | None:
+    if case.unreviewed and not settings.drafts:
+        return Skipped(case.file, "a draft: review it and remove `unreviewed`, or run with --drafts", case.line)
+    for name in case.expected:
+        if name in unloadable and name not in ours:
+            return Skipped(case.file, f"it expects {name}, which cannot be loaded", case.line, waits_for=name)
+        if name not in ours:
+            return Skipped(case.file, f"it expects {name}, which is not in this profile", case.line)
+    if case.expect.skills is None and case.expect.forbid and ours.isdisjoint(case.expect.forbid):
+        return Skipped(case.file, "it forbids only skills that are not here", case.line)
+    return None
+
+
+def _narrowed(library: Library, settings: Settings, retired: Collection[str], file: str) -> Library:
+    only = [name if name in library else settings.renamed.get(name, name) for name in settings.only or ()]
+    for key, names in (("only", only), ("pinned", settings.pinned)):
+        for name in names:
+            if name not in library and name not in retired:
+                raise InputError(f"`{key}` names {name!r}, which is no skill. {suggest(name, library.names)}", file)
+    if settings.only is not None:
+        library = Library(library[name] for name in only if name in library)
+    if settings.permission_level is None:
+        return library
+    most = _level(settings.permission_level, settings, file)
+    return Library(s for s in library if _level(s.registry("permission_level") or 0, settings, s.file) <= most)
+
+
+def _level(level: object, settings: Settings, file: str) -> int:
+    names = settings.permission_levels
+    if str(level) in names:
+        return names.index(str(level))
+    if not str(level).isdecimal():
+        raise InputError(
+            f"the permission_level {level!r} is not in `permission_levels`. {suggest(str(level), names)}", file
+        )
+    return int(str(level))
+
+
+def _live_renames(renamed: dict[str, str], library: Library) -> dict[str, str]:
+    """Old names that are gone, each mapped to today's name however many renames lie between."""
+    live = {}
+    for old, new in renamed.items():
+        for _ in renamed:
+            new = new if new in library else renamed.get(new, new)
+        if old not in library and new in library:
+            live[old] = new
+    return live
+
+
+def _unloadable(found: Found) -> dict[str, str]:
+    """The folders of broken skills, with their likely names, so that their cases are not taken for typos."""
+    folders = [home_of(error.file) for error in found.broken]
+    return {folder: folder.rpartition("/")[2] for folder in folders if folder}
+
+
+def _no_skills(path: str | Path) -> InputError:
+    return InputError(f"no SKILL.md under {path}. Give the folder that holds your skills, or try `evalkit init`.")

@@ -1,0 +1,109 @@
+"""What to type next, and why."""
+
+import shlex
+from collections.abc import Sequence
+
+from evalkit.config.settings import DEFAULT_PROFILE
+from evalkit.core import notes
+from evalkit.core.findings import Drifted, Finding, Regression
+from evalkit.core.router import changed_skills
+from evalkit.core.run import Run
+from evalkit.core.verdict import verdict
+from evalkit.report.report import Next
+from evalkit.scoring.compare import Diff
+
+
+class _Commands:
+    """Commands for the same project, profile and agent as the run's."""
+
+    def __init__(self, run: Run) -> None:
+        given = run.invocation
+        self._where = [] if given.path == "." else [given.path]
+        self._where += [] if run.profile == DEFAULT_PROFILE else ["--profile", run.profile]
+        self._agent = [*self._where, *given.flags]
+        self._base = ["--base", given.base] if given.base else []
+        self._source = ["--from", given.out] if given.out else []
+
+    def run(self) -> str:
+        return shlex.join(["evalkit", "run", *self._agent])
+
+    def check(self, *flags: str) -> str:
+        return shlex.join(["evalkit", "check", *flags, *self._agent, *self._base])
+
+    def fix(self, skill: str) -> str:
+        return shlex.join(["evalkit", "fix", skill, *self._agent])
+
+    def accept(self, *named: str) -> str:
+        return shlex.join(["evalkit", "accept", *self._where, *self._source, *named]) + (
+            ' --reason "..."' if named else ""
+        )
+
+    def index(self) -> str:
+        return shlex.join(["evalkit", "index", *self._where])
+
+
+def next_step(run: Run, diff: Diff | None) -> Next:
+    if run.shard:
+        return Next(command="evalkit merge DIR...", why="with every shard's folder")
+    commands = _Commands(run)
+    command, why = _after_red(run, commands) if run.decision.blocking else _after_green(run, diff, commands)
+    return Next(command=command, why=why)
+
+
+def _after_red(run: Run, commands: _Commands) -> tuple[str, str]:
+    if not run.gated:
+        return commands.run(), "once that is put right"
+    blocking = verdict(run.decision.blocking, run.awaiting_approval).blocking
+    if not blocking:
+        return commands.check("--approve"), "for a maintainer to run, as the pull request has given its reasons"
+    if any(isinstance(each, Drifted) for each in blocking):
+        return commands.check("--upgrade"), "to measure the baseline again on the model as it is now"
+    if waivable := [each for each in blocking if each.claim]:
+        return _mend_or_accept(run, waivable, commands)
+    if any(isinstance(each, notes.LockMismatch) for each in blocking):
+        return commands.index(), "to write the lock file again"
+    if all(isinstance(each, notes.BeyondProxy) for each in blocking):
+        return commands.check(
+            "--upgrade", "--model", "MODEL"
+        ), f"to measure it. To take it unmeasured: {commands.accept()}"
+    return commands.check(), "once that is put right"
+
+
+def _mend_or_accept(run: Run, findings: Sequence[Finding], commands: _Commands) -> tuple[str, str]:
+    regressions = [each for each in findings if isinstance(each, Regression)]
+    if len(regressions) == len(findings) and all(found.basis == "model" for found in regressions):
+        return commands.accept("--all"), "to move the baseline to the new model as it is"
+    meant = f"If it is meant: {commands.accept(*_naming(findings, whole=bool(run.upgraded)))}"
+    if run.invocation.base:
+        return commands.check(), f"after a fix. {meant}, commit the baseline, and have a maintainer pass --approve"
+    if blamed := [blame.skill for found in regressions for blame in found.blame if blame.field == "description"]:
+        return commands.fix(blamed[0]), f"or mend it by hand. {meant}"
+    return commands.check(), f"after a fix. {meant}"
+
+
+def _naming(findings: Sequence[Finding], whole: bool) -> tuple[str, ...]:
+    """The narrowest flags of `accept` that cover all these findings."""
+    if whole or not all(isinstance(each, Regression | notes.SpoiledDescription) for each in findings):
+        return ("--all",)
+    if len(findings) == 1 and isinstance(findings[0], Regression):
+        return "--case", findings[0].case
+    skills = {each.skill for each in findings if isinstance(each, Regression | notes.SpoiledDescription)}
+    return ("--skill", *skills) if len(skills) == 1 and all(skills) else ("--all",)
+
+
+def _after_green(run: Run, diff: Diff | None, commands: _Commands) -> tuple[str, str]:
+    if diff is None or run.before is None:
+        if any(isinstance(note, notes.OtherBaseline) and not note.was.proxy for note in run.findings.notes):
+            return commands.check("--upgrade"), "to compare with the baseline's agent"
+        return commands.accept(), "to make this run the baseline"
+    if not run.gated or run.left_out:
+        return commands.check(), "to judge the differences" if diff.regressed else "to gate a change"
+    if run.invocation.base:
+        return commands.check(), "after your next change"
+    edited = changed_skills(run.before.library, run.now.library, lambda skill: skill.hash)
+    remeasured = not run.now.identity.proxy and run.spend.calls
+    if edited or remeasured or run.upgraded or diff.fixed or diff.new or diff.changed:
+        return commands.accept(), "to bring the baseline up to date"
+    if diff.removed:
+        return commands.accept("--all"), "to retire the cases that have left the suite"
+    return commands.check(), "after your next change"

@@ -1,0 +1,86 @@
+"""The verdict and the states of cases, in words."""
+
+from evalkit._util.text import count, listed
+from evalkit.core.findings import Regression, Unstable
+from evalkit.core.notes import Unread
+from evalkit.core.outcome import Tally
+from evalkit.core.run import Run
+from evalkit.report.report import Notice, RegressionRow
+from evalkit.scoring.tables import Totals
+
+_SEARCHES = {
+    "": "",
+    "no single edit": "No single edit explains it: several add up, or each is enough alone.",
+    "no single sentence": "No single sentence explains it: several in this skill add up.",
+    "only together": "These edits harm only together: undoing any one of them mends the case.",
+    "too many": "None of the edits found for other cases explains it, and no more were searched.",
+    "stopped": "The search for the cause stopped: ",
+}
+
+
+def of(tally: Tally) -> str:
+    return f"{tally.passed} of {tally.trials}"
+
+
+def search(found: Regression) -> str:
+    return _SEARCHES[found.search] + found.error
+
+
+def unstable(state: Unstable) -> str:
+    return f"passed {of(state.new)} trials" + (
+        f", and {of(state.old)} on the baseline's skills" if state.old.trials else ""
+    )
+
+
+def evidence(found: Regression) -> str:
+    new = of(found.new)
+    if found.basis == "proxy":
+        change = "now loads a wrong skill" if found.score == "misuse" else "passed in the baseline and fails now"
+        return f"{change}, under a proxy router"
+    if found.basis in ("new", "model") and not found.new.trials:
+        return "a new or changed case that fails" if found.basis == "new" else "fails under the new router"
+    if found.basis == "new":
+        return f"a new or changed case that passed {new} trials"
+    if found.basis == "model":
+        return f"passed on the old model, and {new} trials on the new one with the same skills"
+    if found.basis == "record":
+        return f"passed {new} trials; its passing record is from other skills or router code than the baseline's"
+    together = {"case": "", "skill": ", with the skill's other cases", "suite": ", over all cases"}[found.basis]
+    return f"passed {of(found.old)} fresh trials before and {new} now (p = {found.p:.1g}{together})"
+
+
+def headline(run: Run, totals: Totals, regressions: list[RegressionRow], notices: list[Notice]) -> str:
+    """The verdict in one sentence."""
+    if regressions:
+        return _red(regressions)
+    for level, lead in (("fail", "Failed"), ("unmeasured", "Could not measure")):
+        for notice in notices:
+            if notice.level == level:
+                return f"{lead}: {notice.text}"
+    return _green(run, totals)
+
+
+def _red(regressions: list[RegressionRow]) -> str:
+    victims = sorted({found.skill for found in regressions if found.skill})
+    culprits = sorted({blame.skill for found in regressions for blame in found.blame})
+    whose = f" of {listed(victims)}" if victims else ""
+    if all(found.basis == "new" for found in regressions):
+        return f"Do not merge: {count(len(regressions), 'new or changed case')}{whose} failed."
+    cause = f", caused by the change to {listed(culprits)}" if culprits else ""
+    return f"Do not merge: {count(len(regressions), 'case')}{whose} regressed{cause}."
+
+
+def _green(run: Run, totals: Totals) -> str:
+    """It says what was measured, and what was not."""
+    cases = count(totals.cases, "case") + (" of a partial run" if run.left_out else "")
+    unchecked = f" {totals.unchecked:,} more held" if not run.gated else f" {totals.unchecked:,} of them held"
+    unchecked = f"{unchecked} only as far as this router can check." if totals.unchecked else ""
+    if not run.gated:
+        return f"{totals.passed:,} of {cases} passed.{unchecked}"
+    if not totals.cases:
+        return "No case was selected, so none ran."
+    if waived := [finding for finding, _ in run.decision.waived if not isinstance(finding, Unread)]:
+        return f"Passed on {cases}, with {count(len(waived), 'finding')} let through for a reason.{unchecked}"
+    if run.now.identity.proxy:
+        return f"The {run.now.identity.router} proxy found no large shift in {cases}.{unchecked}"
+    return f"No regression in {cases}.{unchecked}"

@@ -1,0 +1,27 @@
+"""Each stored format has a version, which is checked before the body is read."""
+
+from typing import TypeVar
+
+import msgspec
+
+from evalkit._util.errors import InputError
+
+T = TypeVar("T")
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def version_of(text: str | bytes, newest: int, file: str, remedy: str) -> int:
+    version = decode(text, _Versioned, file, remedy).format
+    if version > newest:
+        raise InputError(f"format {version} is newer than this evalkit reads. Upgrade evalkit.", file)
+    return version
+
+
+def decode(text: str | bytes, shape: type[T], file: str, remedy: str) -> T:
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"cannot be read ({error}). {remedy}", file) from None

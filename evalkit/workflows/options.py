@@ -1,0 +1,48 @@
+"""How one command evaluates. What is evaluated is in the project and its settings."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalkit.core.findings import Finding
+from evalkit.core.messages import Backend
+from evalkit.core.results import Result
+from evalkit.core.run import Invocation
+from evalkit.core.trace import Trace, TraceKey
+from evalkit.core.usage import Spend
+from evalkit.replay.runner import Watch
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What the shards of a run have measured already."""
+
+    results: dict[str, Result]
+    traces: Mapping[TraceKey, Trace]
+    spend: Spend
+
+
+@dataclass(frozen=True)
+class Options:
+    gate: bool = False
+    out: Path | None = None
+    """Where the run is stored. None stores nothing."""
+    cache: bool = True
+    record: bool = False
+    quick: bool = False
+    upgrade: bool = False
+    approve: bool = False
+    advice: bool = False
+    """Let the lexical proxy stand in for a router that cannot be reached. Its findings settle nothing."""
+    select: Collection[str] | None = None
+    """The ids of the cases to run. None runs all."""
+    shard: tuple[int, int] | None = None
+    """Which share of the cases to run, from 1, and of how many."""
+    measured: Measured | None = None
+    siblings: tuple[str, ...] = ()
+    notes: tuple[Finding, ...] = ()
+    """What the caller has found already."""
+    invocation: Invocation = field(default_factory=Invocation)
+    watch: Watch = field(default_factory=Watch)
+    backend: Backend | None = None
+    """Answers in place of the settings' endpoint, with no cache."""
