@@ -44,7 +44,7 @@ def time_all(root):
 
     def time(label, *command):
         command = command or [EVALKIT, *label.replace("SKILL", skill.name).split()]
-        seconds[label], megabytes = timed(command, root, codes=(0, 1))
+        seconds[label], megabytes = timed(command, root, codes=(0, 1, 3))
         print(f"{root.name}: {label} {seconds[label]:.2f} s, {megabytes:.0f} MB", file=sys.stderr)
 
     for label in ("cases", "route hello", "lint", "index", "doctor", "run", "report", "accept", "check"):
