@@ -1,159 +1,222 @@
-"""Drive the real gate against a simulated model, and count how often it fails.
+"""Drive the real gate against a simulated model, and count how often it is not green.
 
-    python benchmarks/gate.py [RUNS] [--rows N ...] [--seed N] [--cases N]
+    python benchmarks/gate.py [RUNS] [--rows NAME ...] [--cases N ...] [--noise NAME] [--effort LEVEL] [--seed N]
 
-By default 300 cases, over 20 skills: 80% pass with probability 0.99, 12% with 0.3 to 0.9, and 8% with 0.03.
+Each run is a project's life: `run`, `accept`, a harmless edit with `check` and `accept`, and then the change in
+question. Everything but the disk and HTTP is the real thing.
 """
 
 import argparse
 import asyncio
-import hashlib
-import json
+import difflib
 import random
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from tabulate import tabulate
+from msgspec import structs
+from worlds import World, chances, shifted
 
 from evalkit.config.settings import Settings
-from evalkit.core.case import Case, Expect
-from evalkit.core.messages import Call, Reply
-from evalkit.core.run import Baseline
-from evalkit.core.skill import Library, Skill
-from evalkit.core.usage import Price, Usage
+from evalkit.core.notes import Sensitivity
+from evalkit.core.usage import Price
 from evalkit.project.tree import Tree
-from evalkit.scoring.stats import binomial_tail
+from evalkit.store.baseline import baseline_text
+from evalkit.workflows.accept import next_baseline
 from evalkit.workflows.evaluate import evaluate
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
+from evalkit.workflows.reasons import Choice
 
-SKILLS = 20
 GUILTY = "It takes on nearby work too."
-NAMES = [f"skill-{number:02}" for number in range(SKILLS)]
-LIBRARY = Library(Skill(name=name, description=f"Does job {name}. Use it for that.") for name in NAMES)
-SETTINGS = Settings(model="simulated", price=Price(input=0, output=0))
-ROWS = [
-    "harmless",
-    "one reliable case drops to 0.02",
-    "two cases of one skill do",
-    "five cases of one skill drop to 0.5",
-    "every probability falls by 8%",
-    "five skills edited, two cases drop",
-]
+PLANTED = {"0.99 to 0.02": (0.99, 0.02), "0.99 to 0.3": (0.99, 0.3), "0.7 to 0.1": (0.7, 0.1)}
+LOSSES = [*PLANTED, "skill loses 12%", "all lose 8%"]
+ROWS = ["no effect", "jiggle 0.5", "order shock", *LOSSES, "erosion", "upgrade, as good", "upgrade, 8% worse"]
+FURTHER_ROWS = ["drift", "claimed skill loss", *(f"blame: {row}" for row in LOSSES)]
 
 
-class Simulated:
-    """Each case passes with its own probability, which is lower when the prompt holds the guilty sentence."""
+class Life:
+    """One project, held in memory."""
 
-    def __init__(self, before, after, seed, fixed):
-        self.before, self.after, self.seed, self.fixed = before, after, seed, fixed
-        self.random = random.Random(seed)
-
-    async def send(self, request):
-        system, query = request.messages[0].text, request.messages[-1].text
-        if self.fixed:
-            draw = int.from_bytes(hashlib.md5(f"{self.seed}{system}{query}".encode()).digest()[:6]) / 2**48
-        else:
-            draw = self.random.random()
-        case, usage = int(query), Usage(input=500, output=10)
-        passes = draw < (self.after if GUILTY in system else self.before)[case]
-        # A failure is a miss for half the cases, and a theft for the rest.
-        if not passes and case // SKILLS % 2:
-            return Reply(text="Done.", usage=usage)
-        name = NAMES[(case + (not passes)) % SKILLS]
-        return Reply(calls=[Call(id="1", name="load_skill", arguments=json.dumps({"name": name}))], usage=usage)
-
-    async def close(self):
-        pass
-
-
-def probabilities(rng, cases):
-    shaky, hopeless = round(0.12 * cases), round(0.08 * cases)
-    chances = [0.99] * (cases - shaky - hopeless) + [rng.uniform(0.3, 0.9) for _ in range(shaky)] + [0.03] * hopeless
-    rng.shuffle(chances)
-    return chances
-
-
-def harmed(row, before, rng):
-    if row == 4:
-        return [chance * 0.92 for chance in before]
-    wanted = {0: 0, 1: 1, 2: 2, 3: 5, 5: 2}[row]
-    reliable = [[c for c in range(skill, len(before), SKILLS) if before[c] == 0.99] for skill in range(SKILLS)]
-    victims = rng.sample(rng.choice([cases for cases in reliable if len(cases) >= wanted]), wanted)
-    return [(0.5 if row == 3 else 0.02) if case in victims else chance for case, chance in enumerate(before)]
-
-
-def edited(row, rng):
-    library, chosen = LIBRARY, rng.sample(NAMES, 5 if row == 5 else 1)
-    for name in chosen:
-        added = ["It is quick.", "It keeps the tone plain."] if row == 5 else []
-        if name == chosen[0]:
-            added.insert(rng.randint(0, len(added)), GUILTY)
-        library = library.replacing(
-            name, library[name].edited(description=" ".join([library[name].description, *added]))
+    def __init__(self, world, effort=None, concurrency=8):
+        settings = Settings(model="simulated", price=Price(input=0, output=0), effort=effort, concurrency=concurrency)
+        self.world, self.rng = world, random.Random(f"edits {world.seed}")
+        self.project = Project(
+            Tree(Path()), world.library, world.cases, home=Path(), profile="default", settings=settings, baseline=None
         )
-    return library
+
+    def add(self, sentence, skill=None):
+        library = self.project.library
+        skill = library[skill or self.rng.choice(library.names)]
+        edited = skill.edited(description=f"{skill.description} {sentence}")
+        self.project = replace(self.project, library=library.replacing(skill.name, edited))
+
+    async def evaluate(self, **options):
+        self.world.prefixes.clear()
+        self.world.calls = self.world.cache_hits = 0
+        return await evaluate(self.project, Options(backend=self.world, **options))
+
+    async def check(self, **options):
+        return await self.evaluate(gate=True, **options)
+
+    def accept(self, run, reason=""):
+        baseline = next_baseline(self.project, run, Choice(everything=True, reason=reason))
+        self.project = replace(self.project, baseline=baseline)
+
+    async def start(self):
+        """Whether the earlier check was green. It has one trial a case to go on."""
+        self.accept(await self.evaluate())
+        self.add("It is tidy.")
+        if (run := await self.check()).exit_code:
+            return False
+        self.accept(run)
+        return True
 
 
-def simple_gates(before, after, rng):
-    """Whether each of three common gates would fail."""
-    old, new = ([[rng.random() < chance for _ in range(5)] for chance in side] for side in (before, after))
-    worse = sum(sum(a) > sum(b) for a, b in zip(old, new, strict=True))
-    better = sum(sum(a) < sum(b) for a, b in zip(old, new, strict=True))
+def effect_of(row, world, rng):
+    """What the guilty sentence does."""
+    jiggles = [rng.gauss(0, 0.5) for _ in world.cases]
+    if row in PLANTED:
+        return lambda case, chance: PLANTED[row][1] if case == 0 else chance
     return {
-        "any flip": any(a[0] and not b[0] for a, b in zip(old, new, strict=True)),
-        "rate falls 2 points": sum(a[0] - b[0] for a, b in zip(old, new, strict=True)) >= 0.02 * len(old),
-        "sign test, 5 trials": binomial_tail(worse, worse + better) < 0.05,
+        "jiggle 0.5": lambda case, chance: shifted(chance, jiggles[case]),
+        "skill loses 12%": lambda case, chance: chance * 0.88 if world.skill_of(case) == world.names[0] else chance,
+        "all lose 8%": lambda case, chance: chance * 0.92,
+    }.get(row, lambda case, chance: chance)
+
+
+async def one_run(row, cases, seed, fixed=False, noise="fitted", effort=None):
+    rng, change = random.Random(f"{seed} {cases} {noise}"), row.removeprefix("blame: ")
+    world = World(chances(noise, rng, cases), (seed, row), fixed, order_shock=2.0 * (row == "order shock"))
+    if change in PLANTED:
+        world.chances[0] = PLANTED[change][0]
+    life = Life(world, effort)
+    tally = Counter(runs=1, first_not_green=not await life.start())
+    world.effects[GUILTY] = effect_of(change, world, rng)
+    run = await (SCENES.get(row.partition(",")[0].partition(":")[0], an_edit))(life, row, tally)
+    tally.update(not_green=run.exit_code != 0, red=run.exit_code == 1, calls=run.spend.calls)
+    return tally
+
+
+async def an_edit(life, row, tally):
+    life.add(GUILTY)
+    run = await life.check()
+    tally.update(cache_hits=life.world.cache_hits)
+    if row == "no effect" and not run.exit_code:
+        before = baseline_text(life.project.baseline).splitlines(keepends=True)
+        life.accept(run)
+        after = baseline_text(life.project.baseline).splitlines(keepends=True)
+        tally.update(diff_bytes=len("".join(difflib.unified_diff(before, after))))
+    return run
+
+
+async def among_other_edits(life, row, tally):
+    """Four skills get two harmless sentences each, and one of them the guilty one between the two."""
+    for place, skill in enumerate(life.rng.sample(life.world.names, 4)):
+        for sentence in ("It is quick.", *([GUILTY] if place == 0 else []), "It keeps the tone plain."):
+            life.add(sentence, skill)
+    run = await life.check()
+    named = {blame.text for found in run.findings.regressions for blame in found.blame}
+    tally.update(blamed=named == {GUILTY}, misblamed=bool(named - {GUILTY}))
+    return run
+
+
+async def erosion(life, row, tally):
+    """Up to ten edits, each of which takes 1% from every case, and is accepted unless it is red."""
+    for number in range(10):
+        life.world.effects[sentence := f"It notes point {number}."] = lambda case, chance: chance * 0.99
+        life.add(sentence)
+        tally.update(edits=1)
+        if (run := await life.check()).exit_code:
+            break
+        life.accept(run)
+    return run
+
+
+async def upgrade(life, row, tally):
+    life.project = replace(life.project, settings=structs.replace(life.project.settings, model="next"))
+    life.world.seed, life.world.drift = (life.world.seed, "next"), 0.92 if "worse" in row else 1
+    return await life.check(upgrade=True)
+
+
+async def drift(life, row, tally):
+    """Every chance falls by 8%. The run counted is that of a harmless edit, and then comes a re-baseline."""
+    life.world.drift = 0.92
+    run = await an_edit(life, row, tally)
+    life.accept(await life.check(upgrade=True), "re-baseline")
+    life.add("It is calm.")
+    tally.update(calls_after=(await life.check()).spend.calls)
+    return run
+
+
+async def claimed_loss(life, row, tally):
+    """One skill loses as much as a green check of this project says that it would usually see."""
+    life.add("It is calm.")
+    seen = [note.skill for note in (await life.check()).findings.notes if isinstance(note, Sensitivity)]
+    kept, world = 1 - (seen[0] or 1), life.world
+    world.effects[GUILTY] = lambda case, chance: chance * kept if world.skill_of(case) == world.names[0] else chance
+    tally.update(claimed=1 - kept)
+    return await an_edit(life, row, tally)
+
+
+SCENES = {
+    "blame": among_other_edits,
+    "erosion": erosion,
+    "upgrade": upgrade,
+    "drift": drift,
+    "claimed skill loss": claimed_loss,
+}
+
+
+def cell(row, cases, seeds, **world):
+    async def runs():
+        total = Counter()
+        for seed in seeds:
+            total.update(await one_run(row, cases, seed, **world))
+        return total
+
+    return asyncio.run(runs())
+
+
+def described(tally, cases):
+    runs = tally["runs"]
+    told = f"{tally['not_green'] / runs:6.1%} not green, {tally['calls'] / runs / cases:5.2f} calls a case"
+    more = {
+        "blamed": lambda: f"blame right in {tally['blamed']} of {tally['red']}, wrong in {tally['misblamed']}",
+        "diff_bytes": lambda: (
+            f"diff {tally['diff_bytes'] / runs / 1000:.1f} kB, cache {tally['cache_hits'] / tally['calls']:.0%}, "
+            f"earlier check not green in {tally['first_not_green']}"
+        ),
+        "edits": lambda: f"after {tally['edits'] / runs:.1f} edits",
+        "calls_after": lambda: f"red in {tally['red']}, then {tally['calls_after'] / runs / cases:.2f} calls a case",
+        "claimed": lambda: f"claimed {tally['claimed'] / runs:.0%}",
     }
-
-
-async def simulate(seeds, rows, fixed, cases=300):
-    suite = [Case(id=f"c{i}", query=str(i), expect=Expect(skills=[NAMES[i % SKILLS]])) for i in range(cases)]
-    tallies = {row: Counter() for row in rows}
-    for seed in seeds:
-        before = probabilities(random.Random(seed), cases)
-        project = Project(
-            Tree(Path()), LIBRARY, suite, home=Path(), profile="default", settings=SETTINGS, baseline=None
-        )
-        baseline = Baseline(
-            **vars((await evaluate(project, Options(backend=Simulated(before, before, seed, fixed)))).now)
-        )
-        for row, tally in tallies.items():
-            rng = random.Random(f"{seed} {row}")
-            after = harmed(row, before, rng)
-            model = Simulated(before, after, seed if fixed else rng.random(), fixed)
-            run = await evaluate(
-                replace(project, library=edited(row, rng), baseline=baseline), Options(gate=True, backend=model)
-            )
-            found = run.findings.regressions
-            tally.update(runs=1, calls=run.spend.calls, found=len(found), **{f"exit {run.exit_code}": 1})
-            tally["blamed"] += sum([blame.text for blame in each.blame] == [GUILTY] for each in found)
-            tally.update(name for name, fails in simple_gates(before, after, rng).items() if fails)
-    return tallies
+    return "; ".join([told, *(text() for key, text in more.items() if key in tally)])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="?", type=int, default=200)
-    parser.add_argument("--rows", nargs="+", type=int, default=range(len(ROWS)))
+    parser.add_argument("runs", nargs="?", type=int, default=300)
+    parser.add_argument("--rows", nargs="+", choices=ROWS + FURTHER_ROWS, default=ROWS + FURTHER_ROWS)
+    parser.add_argument("--cases", nargs="+", type=int, default=[20, 60, 300])
+    parser.add_argument("--answers", nargs="+", choices=["random", "fixed"], default=["random", "fixed"])
+    parser.add_argument("--noise", choices=["fitted", "tuned", "noisy"], default="fitted")
+    parser.add_argument("--effort", choices=["lean", "standard", "thorough"])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--cases", type=int, default=300)
     args = parser.parse_args()
-    shares = ["exit 1", "exit 3", "any flip", "rate falls 2 points", "sign test, 5 trials"]
-    for fixed in (False, True):
-        print("\nThe answer is a fixed function of the prompt" if fixed else "Each call is random")
-        tallies = asyncio.run(simulate(range(args.seed, args.seed + args.runs), args.rows, fixed, args.cases))
-        table = [
-            [
-                ROWS[row],
-                f"{tally['calls'] / tally['runs'] / args.cases:.2f}",
-                f"{tally['blamed']}/{tally['found']}",
-                *(f"{tally[share] / tally['runs']:.1%}" for share in shares),
-            ]
-            for row, tally in tallies.items()
-        ]
-        print(tabulate(table, ["change", "calls a case", "blame right", *shares]), flush=True)
+    seeds = range(args.seed, args.seed + args.runs)
+    with ProcessPoolExecutor() as pool:
+        cells = {
+            (row, cases, answers): pool.submit(
+                cell, row, cases, seeds, fixed=answers == "fixed", noise=args.noise, effort=args.effort
+            )
+            for row in args.rows
+            for cases in args.cases
+            for answers in args.answers
+        }
+        for (row, cases, answers), tally in cells.items():
+            print(f"{row:24}{cases:4} {answers:7}{described(tally.result(), cases)}", flush=True)
 
 
 if __name__ == "__main__":

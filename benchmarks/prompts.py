@@ -16,10 +16,11 @@ from huggingface_hub import hf_hub_download
 from tabulate import tabulate
 from tokenizers import Tokenizer
 
+from evalkit._util.waiting import wait_for
 from evalkit.core.case import Case, Expect
 from evalkit.core.messages import Call, Reply
 from evalkit.core.usage import Usage
-from evalkit.workflows.evaluate import evaluate, wait_for
+from evalkit.workflows.evaluate import evaluate
 from evalkit.workflows.opening import open_project
 from evalkit.workflows.options import Options
 

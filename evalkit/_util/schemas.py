@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -92,8 +92,17 @@ def _validator(encoded: bytes) -> Any:
         raise ValueError(f"not a JSON Schema: at {error.json_path}, {error.message[:200]}.") from None
     _refuse_typos(schema)
     # An empty registry, because the default one fetches any $ref that is a URL.
-    timed = {"pattern": _pattern, "patternProperties": _pattern_properties}
+    timed: dict[str, Any] = {"pattern": _pattern, "patternProperties": _pattern_properties}
+    for keyword in {"additionalProperties", "unevaluatedProperties"} & dialect.VALIDATORS.keys():
+        timed[keyword] = partial(_after_trying_patterns, dialect.VALIDATORS[keyword])
     return extend(dialect, timed)(schema, registry=Registry())  # type: ignore[no-untyped-call]
+
+
+def _after_trying_patterns(check: Any, validator: Any, rule: Any, value: Any, schema: Any) -> Iterator[Any]:
+    """`check` matches the schema's `patternProperties` itself, with no deadline."""
+    for _ in _pattern_properties(validator, dict.fromkeys(schema.get("patternProperties", ()), True), value, schema):
+        pass
+    yield from check(validator, rule, value, schema)
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from evalkit.agent import tools
-from evalkit.agent.prompts import LOAD_SKILL, RETRY
+from evalkit.agent.prompts import LOAD_SKILL, RETRY, numbered
 from evalkit.agent.session import Session
 from evalkit.core.messages import Call, Message, Reply, Request, Tool
 from evalkit.models.model import Model
@@ -25,7 +25,7 @@ async def converse(session: Session, model: Model, system: str, *, skills: bool 
     for _ in range(session.settings.max_turns):
         offered = loading + tools.offered(session) if full else loading
         reply = await session.ask(
-            model, Request(messages=[Message(role="system", text=system), *session.history], tools=offered)
+            model, Request(messages=[numbered(system, session.trial), *session.history], tools=offered)
         )
         if reply.ending == "too long":
             return

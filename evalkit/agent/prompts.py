@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
-from evalkit.core.catalogue import in_order, listing
-from evalkit.core.messages import Tool
+from evalkit.core.catalogue import ORDERS, in_order, listing, order_of
+from evalkit.core.messages import Message, Tool
 from evalkit.core.skill import Library
 
 AGENT = (
@@ -65,13 +65,17 @@ ALL = (AGENT, CHOICE, CHOICE_NEXT, CHOICE_ANSWER, BODY, INLINE, NO_SKILLS, FILES
 ALL_TOOLS = (LOAD_SKILL, *WORK_TOOLS)
 
 
-@lru_cache(maxsize=64)
 def system_message(template: str, library: Library, trial: int, none: str = "") -> tuple[str, str]:
     """The message, and the listing within it."""
-    skills = listing(in_order(library, trial))
-    return numbered(template.format(listing=skills, none=none), trial), skills
+    return _in_order(template, library, order_of(trial), none)
 
 
-def numbered(system: str, trial: int) -> str:
-    """A small library has few orders, and a repeated request is no new evidence, so later trials are numbered."""
-    return f"Conversation {trial}.\n{system}" if trial else system
+@lru_cache(maxsize=3 * ORDERS)
+def _in_order(template: str, library: Library, order: int, none: str) -> tuple[str, str]:
+    skills = listing(in_order(library, order))
+    return template.format(listing=skills, none=none), skills
+
+
+def numbered(system: str, trial: int) -> Message:
+    """A repeated request is no new evidence, so later trials are numbered, after all that can be cached."""
+    return Message(role="system", text=system, ending=f"\n\nConversation {trial}." if trial else "")

@@ -40,6 +40,8 @@ def main(args: Namespace) -> int:
         print(f"Accepted {count(each.stored, 'case')}{''.join(f'; {n:,} {what}' for what, n in rest.items() if n)}.")
         if each.unaccepted:
             print(f"Not named, so still failing the gate: {listed(each.unaccepted)}. Name each with --case.")
+        if each.unjudged:
+            print(f"`run` judges no edit, so the next `evalkit check` will judge {count(each.unjudged, 'case')}.")
         if each.waived:
             print(f"The baseline keeps your reason for {count(each.waived, 'finding')}.")
         if each.still_guarded:

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from evalkit._util.errors import InputError
 from evalkit.cli import shared
 from evalkit.workflows.commands import evaluate_all
 from evalkit.workflows.merge import Shards
@@ -24,6 +25,8 @@ def main(args: Namespace) -> int:
     outputs = shared.outputs(args)
     shards = Shards(args.shards)
     first = shards.first
+    if first.invocation.base and not args.base:
+        raise InputError(f"the shards were checked with --base {first.invocation.base}. Give `merge` the same.")
     # A stored run never chooses the endpoint, or code to import.
     args.model = args.model or first.now.identity.model
     args.router = args.router or shards.chosen_router()

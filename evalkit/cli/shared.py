@@ -24,6 +24,7 @@ _SETTINGS: dict[str, tuple[type, str, str]] = {
     "router": (str, "NAME", "a built-in router, or your own as module:callable"),
     "concurrency": (int, "N", "trials at a time (default 8)"),
     "trials": (int, "N", "trials of each case; the majority counts (default 1)"),
+    "effort": (str, "LEVEL", "how many trials the gate may spend: lean, standard or thorough"),
     "timeout": (float, "SECONDS", "the deadline of one call (default 120)"),
     "max_calls": (int, "N", "stop after this many model calls"),
     "max_cost": (float, "USD", "stop at this cost (default 25)"),
@@ -123,6 +124,7 @@ def invocation(args: Namespace) -> Invocation:
         "host",
         "base_url",
         "trials",
+        "effort",
         "full",
         "offline",
         "run_scripts",
@@ -187,7 +189,7 @@ def print_forecasts(args: Namespace, forecasts: list[dict[str, Any]]) -> int:
             print(
                 f"About {count(plan['model_calls'], 'call')} and {tokens:,} tokens; cost {dollars(plan['cost_usd'])}."
             )
-            print("Cached replies and prefixes lower that. Confirming failures adds to it.")
+            print("Cached replies and prefixes lower that. Confirming and blaming a regression add to it.")
         else:
             print("No model call.")
     return 0

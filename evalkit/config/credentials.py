@@ -34,7 +34,8 @@ def protect_credentials(settings: Settings) -> None:
             protect(segment, only_in_errors=True)
     for model in models:
         for text in _private_texts(model.params):
-            protect(text, only_in_errors=True)
+            for part in (text, *(word for word in re.split(r"[\s:=]", text) if len(word) >= 6)):
+                protect(part, only_in_errors=True)
 
 
 def private_segments(url: str) -> list[str]:

@@ -96,6 +96,7 @@ class Settings(ModelSettings):
     max_cost: Amount | None = None
     max_tokens: Count | None = None
 
+    effort: Literal["lean", "standard", "thorough"] | None = None
     floors: Floors = field(default_factory=Floors)
     skill_floors: dict[str, Floors] = field(default_factory=dict)
     max_token_growth: Amount | None = None

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, field
 
 from evalkit._util.digest import digest
-from evalkit._util.shapes import Shape
+from evalkit._util.shapes import Shape, as_boolean
 from evalkit.core.permissions import Permissions
 from evalkit.core.task import Arguments, Output, OwnTool, Scripted, ToolCall
 
@@ -131,8 +131,14 @@ class WrittenCase(Shape):
     full: bool = False
     """Run to the end even if only routing is checked."""
     tags: list[str] = field(default_factory=list)
+    xfail: str = ""
+    """Why the case is known to fail. It is then reported, and its failing does not fail the gate."""
     unreviewed: bool = False
     """A draft that `import` or `generate` wrote. It is skipped until this is removed."""
+
+    def __post_init__(self) -> None:
+        if self.xfail and as_boolean(self.xfail) is not None:
+            raise ValueError("`xfail` takes the reason why the case fails. Give one, or remove the key.")
 
 
 class Suite(Shape):
@@ -206,6 +212,11 @@ class Case(WrittenCase, dict=True):
         if not self.turns:
             return self.expect.skills or []
         return list(dict.fromkeys(name for step in self.steps for name in step.expected))
+
+    @property
+    def group(self) -> str:
+        """The skill whose cases it is counted with, or "" if it expects none."""
+        return next(iter(self.expected), "")
 
     @property
     def uses_tools(self) -> bool:

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from evalkit._util.digest import digest
 from evalkit.core.skill import Library, Skill
 
+ORDERS = 64
+"""How many shuffles of the catalogue there are. Each is a prefix that a provider must cache anew."""
+
 
 def entry(skill: Skill) -> str:
     """One line, so that no description can pass for another skill's entry."""
@@ -30,12 +33,17 @@ def listing(skills: Iterable[Skill]) -> str:
     return "\n".join(map(entry, skills))
 
 
+def order_of(trial: int) -> int:
+    """Trials with the same order share the start of their prompts."""
+    return trial and 1 + (trial - 1) % ORDERS
+
+
 def in_order(library: Library, trial: int) -> list[Skill]:
-    """Name order for trial 0, and a fixed shuffle for each later one.
+    """Name order for trial 0, and one of a fixed set of shuffles for each later one.
 
     A skill's place depends on its name and the trial alone, so two versions of a library agree on the order.
     """
-    return sorted(library, key=lambda skill: digest(trial, skill.name)) if trial else list(library)
+    return sorted(library, key=lambda skill: digest(order_of(trial), skill.name)) if trial else list(library)
 
 
 def estimate_tokens(text: str) -> int:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import msgspec
 
 from evalkit._util.shapes import FrozenData
+from evalkit.core.evidence import Trials
 from evalkit.core.outcome import Score, Tally
 from evalkit.core.results import Result
 
@@ -27,6 +28,8 @@ class Claim(FrozenData, frozen=True):
     """In what state the subject was found. A claim about any other state is another finding."""
     extent: float = 0.0
     """How bad it is."""
+    parts: tuple[str, ...] = ()
+    """What it is made of, such as the scores that broke. A waiver covers no part that it does not list."""
 
 
 class Waiver(FrozenData, frozen=True):
@@ -65,7 +68,7 @@ class Finding(FrozenData, frozen=True, tag_field="kind", tag=True):
         claim, waived = self.claim, waiver.claim
         if claim is None or (self.kind, claim.subject, claim.state) != (waiver.kind, waived.subject, waived.state):
             return False
-        return claim.extent <= waived.extent + self.tolerance
+        return claim.extent <= waived.extent + self.tolerance and set(claim.parts) <= set(waived.parts)
 
 
 class Blame(FrozenData, frozen=True):
@@ -82,6 +85,8 @@ class Blame(FrozenData, frozen=True):
     line: int = 0
     passes: Tally = Tally()
     """With the edit undone."""
+    accepted: bool = False
+    """The edit is from before the last accept."""
 
 
 Basis = Literal["case", "skill", "suite", "new", "record", "proxy", "model"]
@@ -103,6 +108,10 @@ class Regression(Finding, frozen=True, kw_only=True):
     old: Tally = Tally()
     new: Tally = Tally()
     """The fresh trials on each library."""
+    also_broken: tuple[Score, ...] = ()
+    """Other scores that clearly fell with it."""
+    also_failed: tuple[Score, ...] = ()
+    """Other scores that failed in any trial. A waiver takes those in, or noise could make the loss another one."""
     p: float | None = None
     blame: tuple[Blame, ...] = ()
     search: Search = ""
@@ -118,7 +127,13 @@ class Regression(Finding, frozen=True, kw_only=True):
     @property
     def claim(self) -> Claim:
         failing = self.new.failed / self.new.trials if self.new.trials else 1.0
-        return Claim(subject=self.case, state=f"{self.score} {self.case_hash}", extent=round(failing, 2))
+        return Claim(
+            subject=self.case, state=f"{self.score} {self.case_hash}", extent=round(failing, 2), parts=self.also_broken
+        )
+
+    def waiver(self, reason: str, date: datetime.date | None = None) -> Waiver:
+        claim = msgspec.structs.replace(self.claim, parts=tuple(sorted({*self.also_broken, *self.also_failed})))
+        return Waiver(kind=self.kind, claim=claim, reason=reason, date=date)
 
     @property
     def tolerance(self) -> float:
@@ -127,6 +142,7 @@ class Regression(Finding, frozen=True, kw_only=True):
     @staticmethod
     def shown_by(result: Result, score: Score, basis: Basis, **evidence: Any) -> "Regression":
         """`result` is a trial in which the case fails on `score`."""
+        evidence.setdefault("also_failed", tuple(other for other in result.outcome.failing if other != score))
         return Regression(
             case=result.case.id,
             case_hash=result.case.hash,
@@ -162,7 +178,7 @@ class Unjudged(Finding, frozen=True):
 
 
 class Drifted(Finding, frozen=True):
-    """The baseline's own skills no longer pass it, so the model has changed."""
+    """The baseline's own skills no longer pass it, so the model or its settings have changed."""
 
     case: str
 
@@ -171,7 +187,16 @@ class Drifted(Finding, frozen=True):
         return "unmeasured"
 
 
-State = Regression | Unstable | Unjudged | Drifted
+class Gain(Finding, frozen=True):
+    """It passes clearly more often than on the old library."""
+
+    case: str
+    score: Score
+    old: Tally
+    new: Tally
+
+
+State = Regression | Gain | Unstable | Unjudged | Drifted
 
 
 @dataclass(frozen=True)
@@ -180,7 +205,9 @@ class Findings:
     """The one state of each case that the gate has something to say about."""
     notes: tuple[Finding, ...] = ()
     typical: Mapping[str, Result] = field(default_factory=dict)
-    """Of each case that got more trials, the one that stands for them. It is what `accept` stores."""
+    """Of each case whose stored outcome no longer holds, the trial that `accept` stores in its place."""
+    trials: Mapping[str, Trials] = field(default_factory=dict)
+    """Of each case that the statistical gate settled."""
 
     def __iter__(self) -> Iterator[Finding]:
         yield from self.cases.values()
@@ -188,10 +215,15 @@ class Findings:
 
     def __or__(self, other: "Findings") -> "Findings":
         """Both together. Where each has a state for a case, that of `other` counts."""
-        return Findings({**self.cases, **other.cases}, self.notes + other.notes, {**self.typical, **other.typical})
+        return Findings(
+            cases={**self.cases, **other.cases},
+            notes=self.notes + other.notes,
+            typical={**self.typical, **other.typical},
+            trials={**self.trials, **other.trials},
+        )
 
     def noting(self, *notes: Finding) -> "Findings":
-        return replace(self, notes=self.notes + notes)
+        return replace(self, notes=self.notes + tuple(note for note in notes if note not in self.notes))
 
     def stating(self, *states: State) -> "Findings":
         return replace(self, cases={**self.cases, **{state.case: state for state in states}})

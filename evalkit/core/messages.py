@@ -35,6 +35,12 @@ class Message(Data):
     calls: list[Call] = field(default_factory=list)
     call_id: str = ""
     carry: Any = None
+    ending: str = ""
+    """What follows `text`, and differs from trial to trial. A provider can cache all that comes before it."""
+
+    @property
+    def whole(self) -> str:
+        return self.text + self.ending
 
 
 class Tool(Data):

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from evalkit.core.findings import Claim, Finding, Level
+from evalkit.core.outcome import Score, Tally
 from evalkit.core.router import Identity
 
 
@@ -40,6 +41,8 @@ class Unread(Finding, frozen=True, kw_only=True):
     """A hash of the file, so that a waiver ends when it is edited."""
     cases: int = 0
     """How many cases are left out with it, where that is known."""
+    rows: tuple[str, ...] = ()
+    """A hash for each of those, where only some cases of the file are unusable."""
     guarded: bool = False
     """The baseline has the skill, or cases from the file."""
     binding: bool = False
@@ -53,7 +56,7 @@ class Unread(Finding, frozen=True, kw_only=True):
 
     @property
     def claim(self) -> Claim:
-        return Claim(subject=self.file, state=self.content, extent=self.cases)
+        return Claim(subject=self.file, state=self.content, extent=self.cases if self.rows else 0, parts=self.rows)
 
 
 class OrphanBaseline(_Gap, frozen=True):
@@ -157,6 +160,10 @@ class BeyondProxy(_Gap, frozen=True):
 
     skills: tuple[str, ...]
 
+    @property
+    def claim(self) -> Claim:
+        return Claim(parts=self.skills)
+
 
 # Limits
 
@@ -202,6 +209,34 @@ class TokenGrowth(_Failure, frozen=True):
 
 
 # Against the baseline
+
+
+class PooledLoss(Finding, frozen=True):
+    """The cases of a skill, or of the suite, fell together. Those that showed it most are the regressions."""
+
+    skill: str | None
+    """None for the suite, and "" for the cases that expect no skill."""
+    score: Score
+    cases: tuple[str, ...]
+    old: Tally
+    new: Tally
+
+
+class Sensitivity(Finding, frozen=True):
+    """The losses that the check would usually have seen, as shares of what was passing."""
+
+    case: float
+    skill: float | None
+    suite: float | None
+    unguarded: int
+    """Cases that pass too seldom for any loss to show."""
+
+
+class KnownGaps(Finding, frozen=True):
+    """Cases marked `xfail`."""
+
+    failing: tuple[str, ...]
+    passing: tuple[str, ...]
 
 
 class LostScore(_Gap, frozen=True):
@@ -259,6 +294,10 @@ class OldBaseline(_Warning, frozen=True):
 class ServedModelChanged(_Warning, frozen=True):
     was: str
     now: str
+
+
+class ConflictedBaseline(_Warning, frozen=True):
+    pass
 
 
 class OtherBaseline(Finding, frozen=True):

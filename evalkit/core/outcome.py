@@ -84,6 +84,11 @@ class Tally(NamedTuple):
     def failed(self) -> int:
         return self.trials - self.passed
 
+    @property
+    def rate(self) -> float:
+        """0 with no trial."""
+        return self.passed / self.trials if self.trials else 0.0
+
     def after(self, passed: bool) -> "Tally":
         """The tally with one more trial."""
         return Tally(self.passed + passed, self.trials + 1)

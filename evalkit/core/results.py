@@ -1,11 +1,12 @@
 """What a trial produces, and what a baseline keeps."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from evalkit._util.shapes import Data
 from evalkit.core.case import Case
+from evalkit.core.evidence import Evidence
 from evalkit.core.outcome import SCORES, Outcome, Tally
 from evalkit.core.router import Identity
 from evalkit.core.skill import Library
@@ -23,8 +24,10 @@ class Result(Data):
     """Taken from the baseline, whose fingerprint matched."""
     passes: Tally | None = None
     """Under --trials."""
-    unlucky: bool = False
-    """Its first trial did worse than this, the confirmed outcome."""
+    evidence: Evidence | None = None
+    """In a baseline."""
+    usage_before: Usage | None = None
+    """In a baseline, the usage of `trace` if that is older than `usage`."""
     reason: str = ""
     """Why a regression in it was accepted."""
 
@@ -61,6 +64,10 @@ class Snapshot:
     date: str
     served_model: str = ""
     price: Price | None = None
+    anchors: Mapping[str, Library] = field(default_factory=dict)
+    """The libraries that the results' evidence names."""
+    code: str = ""
+    """A hash of the router's code."""
 
     def counterpart(self, result: Result) -> Result | None:
         """This snapshot's result of the very same case, if it has one that was measured."""
@@ -80,6 +87,10 @@ class Job(NamedTuple):
 
 class Sampler(Protocol):
     """The gate's only way to the world."""
+
+    @property
+    def width(self) -> int:
+        """How many trials it makes at a time."""
 
     async def run(self, stage: str, jobs: Sequence[Job]) -> list[Result]:
         """A result for each job, in their order. `stage` is what a progress bar calls them."""

@@ -18,6 +18,10 @@ class Identity(Data):
     parameters: dict[str, Any] = field(default_factory=dict)
     proxy: bool = False
 
+    def replaces(self, other: "Identity") -> bool:
+        """A model's run may take the place of a proxy's baseline, which was no measure of it."""
+        return other.proxy and not self.proxy
+
     def __str__(self) -> str:
         given = ", ".join(f"{key}={value}" for key, value in self.parameters.items())
         return self.router + (f" on {self.model}" if self.model else "") + (f" ({given})" if given else "")

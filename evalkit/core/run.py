@@ -19,6 +19,8 @@ class Baseline(Snapshot):
     waivers: tuple[Waiver, ...] = ()
     lists_unread: bool = True
     """False for format 1, which did not say what was unreadable when it was made."""
+    conflicted: bool = False
+    """The file has git's conflict markers in it."""
 
 
 class Read(Data, omit_defaults=False):

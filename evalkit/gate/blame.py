@@ -48,14 +48,30 @@ class _Culprit(NamedTuple):
     undone: Library
     passes: Tally
 
-    @property
-    def blame(self) -> Blame:
-        return replace(self.change.blame(self.edit), passes=self.passes)
+    def blame(self, latest: list[SkillChange] | None) -> Blame:
+        """`latest` are the changes since the last accept, unless those are all that there are."""
+        blame = self.change.blame(self.edit)
+        return replace(blame, passes=self.passes, accepted=latest is not None and not _is_among(blame, latest))
 
 
-async def assign_blame(losses: Sequence[Loss], now: Library, view: View, experiments: Experiments) -> list[Regression]:
-    """The regressions of `losses`, each with its cause or with why none was found."""
+def _is_among(blame: Blame, changes: list[SkillChange]) -> bool:
+    own = [change for change in changes if change.key == blame.skill]
+    if not blame.field:
+        return bool(own)
+    edits = (change.blame(edit) for change in own for edit in change.edits)
+    return any((edit.field, edit.text, edit.file) == (blame.field, blame.text, blame.file) for edit in edits)
+
+
+async def assign_blame(
+    losses: Sequence[Loss], now: Library, view: View, experiments: Experiments, accepted: Library
+) -> list[Regression]:
+    """The regressions of `losses`, each with its cause or with why none was found. `accepted` is the baseline's."""
     changes_since = cache(partial(skill_changes, now=now, view=view))
+
+    def told(loss: Loss, culprits: list[_Culprit]) -> list[Regression]:
+        latest = changes_since(accepted) if loss.was is not accepted else None
+        return _told(loss, [culprit.blame(latest) for culprit in culprits])
+
     explained: list[Regression] = []
     waiting = list(losses)
     try:
@@ -64,20 +80,19 @@ async def assign_blame(losses: Sequence[Loss], now: Library, view: View, experim
                 break
             loss = waiting[0]
             culprits = await _Search(loss, now, experiments).culprits(changes_since(loss.was))
-            explained += _told(waiting.pop(0), culprits)
+            explained += told(waiting.pop(0), culprits)
             # One edit usually breaks many cases, so it is tried on the rest before any new search.
             if len(culprits) == 1 and culprits[0].passes.trials:
                 alike = [each for each in waiting if each.was is loss.was and each.could_feel(culprits[0].change)]
                 mended = await _also_mended(alike, culprits[0], changes_since(loss.was), experiments)
-                explained += [found for each, culprit in mended.items() for found in _told(each, [culprit])]
+                explained += [found for each, culprit in mended.items() for found in told(each, [culprit])]
                 waiting = [each for each in waiting if each not in mended]
     except TrialError as error:
         return explained + [found for loss in waiting for found in loss.explained(search="stopped", error=str(error))]
     return explained + [found for loss in waiting for found in loss.explained(search="too many")]
 
 
-def _told(loss: Loss, culprits: list[_Culprit]) -> list[Regression]:
-    blame = [culprit.blame for culprit in culprits]
+def _told(loss: Loss, blame: list[Blame]) -> list[Regression]:
     if len(blame) != 1:
         return loss.explained(blame, "only together" if blame else "no single edit")
     whole_edit = blame[0].change == "edited" and not blame[0].field

@@ -40,7 +40,9 @@ class ProxyPolicy:
         flips = _flips(pairs, before)
         if blame:
             losses = [_loss(found, before, now) for found in flips]
-            flips = await assign_blame(losses, now.library, self.view, Experiments(sampler, lambda _: 0))
+            flips = await assign_blame(
+                losses, now.library, self.view, Experiments(sampler, lambda _: 0), before.library
+            )
         spoiled = spoiled_descriptions(before.library, now.library, (result.case for result in now.results.values()))
         at_fault = {each.skill for each in spoiled}
         flips = [
@@ -50,7 +52,7 @@ class ProxyPolicy:
         new_failures = [
             Regression.shown_by(result, result.outcome.failing[0], "new", advice=True)
             for result in now.results.values()
-            if result.outcome.failing and not before.counterpart(result)
+            if result.outcome.failing and not result.case.xfail and not before.counterpart(result)
         ]
         return Findings(notes=tuple(spoiled)).stating(*flips, *new_failures)
 

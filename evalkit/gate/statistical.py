@@ -1,75 +1,193 @@
-"""The policy under a noisy router: screen the cases that got worse, then test them on both libraries."""
+"""The policy under a noisy router. docs/gate.md has the method.
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import count
+Stored counts choose what to run, and only fresh pairs of trials convict an edit. Counts that have gone stale can
+therefore cost calls, but cannot raise a false alarm.
+"""
 
-from evalkit.core.findings import Findings, Regression, Unstable
-from evalkit.core.outcome import broken_scores
-from evalkit.core.results import Result, Sampler, Snapshot
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from statistics import median
+
+from evalkit.core.evidence import Counts, Trials
+from evalkit.core.findings import Findings, Gain, Regression, State, Unjudged, Unstable
+from evalkit.core.notes import PooledLoss, Sensitivity
+from evalkit.core.outcome import Tally, broken_scores
+from evalkit.core.results import Result, Sampler, Snapshot, typical
 from evalkit.core.router import View
 from evalkit.core.skill import Library
-from evalkit.gate import broad
-from evalkit.gate.blame import Loss, assign_blame
-from evalkit.gate.confirm import confirm, persist, screen
-from evalkit.gate.evidence import FIRST_TRIAL, Ledger, Suspect
-from evalkit.gate.experiment import Experiments, Witness
+from evalkit.gate import losses, single
+from evalkit.gate.blame import assign_blame
+from evalkit.gate.drift import find_drift
+from evalkit.gate.edits import SkillChange, skill_changes
+from evalkit.gate.effort import GLANCE, Effort
+from evalkit.gate.experiment import Experiments
+from evalkit.gate.odds import SKILL_LOSS, SUITE_LOSS
+from evalkit.gate.paired import PairedTest
+from evalkit.gate.stored import CountsTest
+from evalkit.gate.subjects import Subject, Table, TrialNumbers
+
+_CLEARLY = 0.65
+"""A stored outcome is replaced once this share of the trials goes against it."""
 
 
 @dataclass
 class StatisticalPolicy:
     view: View
-    measured_on: Callable[[Library, Result], bool]
+    effort: Effort
 
     async def judge(self, before: Snapshot, now: Snapshot, sampler: Sampler, *, blame: bool = True) -> Findings:
-        ledger = Ledger()
-        measured = [result for result in now.results.values() if not result.outcome.error]
-        pairs = [(earlier, result) for result in measured if (earlier := before.counterpart(result))]
-        await self._weigh(sampler, pairs, before, now.library, ledger)
-        unknown = [Suspect(r, r.outcome.failing) for r in measured if r.outcome.failing and not before.counterpart(r)]
-        await persist(sampler, unknown, now.library, ledger, "new")
-        findings = ledger.frozen()
-        losses = [_loss(f, before, now) for f in findings.regressions if blame and f.basis in ("case", "skill")]
-        numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(3 * FIRST_TRIAL))
-        experiments = Experiments(sampler, lambda case: next(numbers[case.id]))
-        return findings.stating(*await assign_blame(losses, now.library, self.view, experiments))
+        subjects = self._subjects(before, now)
+        table = Table(sampler, now.library, TrialNumbers(before, now, "edits"))
+        edited = self._feeling_an_edit(subjects, now.library)
+
+        paired = PairedTest([subject for subject in subjects if subject in edited], table)
+        await paired.run()
+        proved = list(losses.of_edits(paired.proved))
+        findings = Findings(notes=tuple(note for _, notes in proved for note in notes))
+        findings = findings.stating(*(found for loss, _ in proved for found in loss.regressions))
+
+        findings = await self._against_counts(_unexplained(subjects, findings), edited, now, table) | findings
+        findings = findings.stating(*await _failing_newcomers(_unexplained(subjects, findings), table))
+        if blame:
+            hopeful = [
+                s for s in _unexplained(subjects, findings) if s in edited and s.record and s.effort is not GLANCE
+            ]
+            findings = findings.stating(*await single.gains(hopeful, table))
+            experiments = Experiments(sampler, table.numbers.next)
+            blamed = await assign_blame(
+                [loss for loss, _ in proved], now.library, self.view, experiments, before.library
+            )
+            findings = findings.stating(*blamed)
+        return _concluded(subjects, edited, findings).noting(*self._sensitivity(paired))
 
     async def judge_model(self, before: Snapshot, upgraded: Snapshot, sampler: Sampler) -> Findings:
-        pairs = [(earlier, result) for result in upgraded.results.values() if (earlier := before.counterpart(result))]
-        await persist(sampler, _suspects(pairs), upgraded.library, ledger := Ledger(), "model")
-        return ledger.frozen()
+        subjects = [replace(s, effort=self.effort) for s in self._subjects(before, upgraded) if s.record]
+        table = Table(sampler, upgraded.library, TrialNumbers(before, upgraded, "model"))
+        falls = await CountsTest(subjects, table, "Trying the new model").run()
+        # A new baseline starts from these trials, whatever the old one said.
+        findings = _concluded(subjects, set(), losses.of_falls(falls, "model"))
+        usual = {subject.case.id: typical([subject.first, *subject.on_today]) for subject in subjects}
+        return replace(findings, typical=usual)
 
-    async def _weigh(
-        self, sampler: Sampler, pairs: list[broad.Pair], before: Snapshot, now: Library, ledger: Ledger
-    ) -> None:
-        suspects = _suspects(pairs)
-        await confirm(sampler, await screen(sampler, suspects, now), before.library, now, ledger)
-        hopeless, unmatched = [], []
-        noisy = any(broken_scores(later.outcome, earlier.outcome) for earlier, later in pairs)
-        for suspect in suspects:
-            if suspect.case.id in ledger.confirmed:
+    def _subjects(self, before: Snapshot, now: Snapshot) -> list[Subject]:
+        subjects = []
+        for result in now.results.values():
+            if result.reused or result.outcome.error:
                 continue
-            ever_passed = any(map(suspect.clean, (*suspect.screened, *suspect.old, *suspect.new)))
-            noisy |= ever_passed
-            if self.measured_on(before.library, before.results[suspect.case.id]):
-                suspect.release(ledger)
-                hopeless += [] if ever_passed or suspect.error else [suspect]
-            else:
-                # The baseline's library is not the one that earned this record, so its failing excuses nothing.
-                unmatched.append(Suspect(suspect.first, suspect.scores))
-        await persist(sampler, unmatched, now, ledger, "record")
-        await broad.weigh_drift(sampler, hopeless, pairs, before.library, ledger, noisy=noisy)
-        if all(isinstance(state, Unstable) for state in ledger.states.values()):
-            await broad.weigh_suite(sampler, pairs, before.library, now, ledger)
+            record = before.counterpart(result)
+            evidence = record and record.evidence
+            stored = evidence.counts if evidence else Counts.of(record.outcome) if record else Counts()
+            anchor = before.anchors.get(evidence.anchor, before.library) if evidence else before.library
+            judged_already = record and record.fingerprint == result.fingerprint
+            subjects.append(Subject(result, record, stored, anchor, GLANCE if judged_already else self.effort))
+        return subjects
+
+    def _feeling_an_edit(self, subjects: Sequence[Subject], today: Library) -> set[Subject]:
+        """Those for which today's library is not the same as their anchor."""
+
+        @cache
+        def changes(anchor: Library) -> list[SkillChange]:
+            return skill_changes(anchor, today, self.view)
+
+        @cache
+        def changed_for_all(anchor: Library) -> bool:
+            return any(change.bears_on_every_case for change in changes(anchor))
+
+        def feels_one(subject: Subject) -> bool:
+            if subject.record is None and any(key not in subject.anchor.by_key for key in subject.case.expected):
+                return False  # it is for a new skill, and could never have passed before
+            reached = {*subject.first.trace.reached, *(subject.record.trace.reached if subject.record else ())}
+            return changed_for_all(subject.anchor) or any(change.key in reached for change in changes(subject.anchor))
+
+        return set(filter(feels_one, subjects))
+
+    async def _against_counts(
+        self, subjects: list[Subject], edited: set[Subject], now: Snapshot, table: Table
+    ) -> Findings:
+        """What no edit to a skill explains: a change to the router's code, or drift in the model."""
+        known = [subject for subject in subjects if not (subject.is_new or subject.cannot_be_judged)]
+        other_code = {s for s in known if s.record and s.record.evidence and s.record.evidence.code != now.code}
+        of_code = await CountsTest([s for s in known if s in other_code], table, "Confirming").run()
+
+        same_code = [subject for subject in known if subject not in other_code]
+        return losses.of_falls(await find_drift(same_code, edited, table), "drift") | losses.of_falls(of_code, "record")
+
+    def _sensitivity(self, paired: PairedTest) -> list[Sensitivity]:
+        """From the trials that were really made, and not from those that a typical suite would get."""
+        effort = self.effort
+        if all(subject.effort is GLANCE for subject in paired.tracks):
+            return []
+
+        def least_seen(scope: str, looked_for: float) -> float | None:
+            pools = [each for each in paired.suspicions if each.scope == scope and each.score == "path"]
+            trials = [sum(t.new.trials for t in pool.tracks if t.is_worth_running(pool.scope)) for pool in pools]
+            usual = median(trials) if trials else 0
+            return max(looked_for, effort.failures_to_notice / usual) if usual > effort.failures_to_notice else None
+
+        unguarded = sum(
+            not any(track.odds.rate > effort.guarded_above for track in own if track.score != "misuse")
+            for own in paired.tracks.values()
+        )
+        skill, suite = least_seen("skill", SKILL_LOSS), least_seen("suite", SUITE_LOSS)
+        return [Sensitivity(case=effort.sees_case_loss, skill=skill, suite=suite, unguarded=unguarded)]
 
 
-def _suspects(pairs: list[broad.Pair]) -> list[Suspect]:
-    return [Suspect(new, scores) for old, new in pairs if (scores := broken_scores(old.outcome, new.outcome))]
+def _unexplained(subjects: Sequence[Subject], findings: Findings) -> list[Subject]:
+    pooled = {key for note in findings.notes if isinstance(note, PooledLoss) for key in note.cases}
+    return [subject for subject in subjects if subject.case.id not in findings.cases and subject.case.id not in pooled]
 
 
-def _loss(found: Regression, before: Snapshot, now: Snapshot) -> Loss:
-    earlier, later = before.results[found.case], now.results[found.case]
-    old, new = ((tally.passed + 0.5) / (tally.trials + 1) for tally in (found.old, found.new))
-    reached = {*earlier.trace.reached, *later.trace.reached}
-    return Loss([found], [Witness(later.case, found.score, old, new)], before.library, reached, found.old)
+async def _failing_newcomers(subjects: Sequence[Subject], table: Table) -> list[Regression]:
+    newcomers = [s for s in subjects if s.is_new and not s.case.xfail and s.first.outcome.scored]
+    found = []
+    for subject in await single.failing_newcomers(newcomers, table):
+        shown = next(each for each in (subject.first, *subject.on_today) if each.outcome.failing)
+        old = Tally(sum(each.outcome.held for each in subject.on_anchor), len(subject.on_anchor))
+        found.append(Regression.shown_by(shown, shown.outcome.failing[0], "new", old=old, new=single.passing(subject)))
+    return found
+
+
+def _concluded(subjects: Sequence[Subject], edited: set[Subject], findings: Findings) -> Findings:
+    """With a state for each other case that needs one, and with what `accept` is to store."""
+    states: list[State] = []
+    usual: dict[str, Result] = {}
+    trials: dict[str, Trials] = {}
+    for subject in subjects:
+        key, state = subject.case.id, findings.cases.get(subject.case.id)
+        if subject.cannot_be_judged and not isinstance(state, Regression):
+            states.append(Unjudged(case=key, error=subject.errors[-1]))
+            continue
+        if state is None and _got_worse_at_first(subject):
+            old = Tally(sum(each.outcome.held for each in subject.on_anchor), len(subject.on_anchor))
+            states.append(Unstable(case=key, old=old, new=single.passing(subject)))
+        mended = subject in edited and not isinstance(state, Regression) and single.is_mended(subject)
+        # Where today's library is the anchor, its trials are the anchor's.
+        on_anchor = subject.anchor_counts if subject in edited else subject.today_counts
+        trials[key] = Trials(on_anchor=on_anchor, on_today=subject.all_today, mended=mended)
+        if isinstance(state, Regression):
+            today = [subject.first, *subject.on_today]
+            mostly_fails = subject.all_today.tally(state.score).rate < 0.5
+            usual[key] = subject.failing(state.score) if mostly_fails else typical(today)
+        elif mended or isinstance(state, Gain) or _record_is_untypical(subject):
+            usual[key] = typical([subject.first, *subject.on_today])
+    return replace(findings.stating(*states), typical=usual, trials=trials)
+
+
+def _got_worse_at_first(subject: Subject) -> bool:
+    if subject.record and not subject.is_new:
+        return bool(broken_scores(subject.record.outcome, subject.first.outcome))
+    return bool(subject.first.outcome.failing) and not subject.case.xfail
+
+
+def _record_is_untypical(subject: Subject) -> bool:
+    """Whether all that is known of the case goes against its stored outcome. Near half and half, it stays as it is."""
+    if subject.record is None or subject.is_new:
+        return True
+    known = subject.stored.plus(subject.anchor_counts).plus(subject.all_today)
+    for score in subject.scores:
+        rate = known.tally(score).rate
+        against = 1 - rate if subject.record.outcome.good(score) else rate
+        if against >= _CLEARLY:
+            return True
+    return False

@@ -10,7 +10,7 @@ import msgspec
 from evalkit._util.digest import digest
 from evalkit._util.errors import EvalkitError, Halt, InputError, TrialError
 from evalkit.config.settings import ModelSettings
-from evalkit.core.messages import Backend, Reply, Request
+from evalkit.core.messages import Backend, Message, Reply, Request
 from evalkit.core.usage import Price
 from evalkit.models.budget import Budget
 from evalkit.models.cache import Cache
@@ -42,6 +42,13 @@ class Playback:
 
     async def close(self) -> None:
         pass
+
+
+def _numbered_first(request: Request) -> Request:
+    """The request as the first release made it, and so as its recordings know it."""
+    system, *rest = request.messages
+    text = f"{system.ending.strip()}\n{system.text}"
+    return msgspec.structs.replace(request, messages=[Message(role=system.role, text=text), *rest])
 
 
 class Model:
@@ -77,7 +84,8 @@ class Model:
         if (reply := self.replies.get(key) or self._cached(key, fresh)) is not None:
             self._budget.spend.cache_hits += 1
         elif isinstance(self._backend, Playback):
-            reply = await self._backend.send(request)
+            reply = self.replies.get(digest(self._identity, trial, _numbered_first(request), length=24))
+            reply = reply or await self._backend.send(request)
         else:
             self._flying[key] = asyncio.Event()
             try:

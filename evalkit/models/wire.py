@@ -35,7 +35,7 @@ def _encode_chat(request: Request) -> Json:
 
 
 def _chat_message(message: Message) -> Json:
-    encoded: Json = {"role": message.role, "content": message.text}
+    encoded: Json = {"role": message.role, "content": message.whole}
     if message.role == "tool":
         encoded["tool_call_id"] = message.call_id
     carry = message.carry or {}
@@ -91,7 +91,7 @@ def _encode_responses(request: Request) -> Json:
         if message.role == "tool":
             items.append({"type": "function_call_output", "call_id": message.call_id, "output": message.text})
         elif message.text or not message.calls:
-            items.append({"role": message.role, "content": message.text})
+            items.append({"role": message.role, "content": message.whole})
         items += [
             {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": _sendable(call)}
             for call in message.calls

@@ -13,6 +13,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--skills-base-url", metavar="URL", help="an OpenAI-compatible endpoint")
     group.addoption("--skills-router", metavar="NAME", help="a built-in router, or module:callable")
     group.addoption("--skills-concurrency", metavar="N", type=int, help="trials at a time")
+    group.addoption("--skills-effort", metavar="LEVEL", help="lean, standard or thorough")
     group.addoption("--skills-out", metavar="DIR", help="where report.html goes (default: reports/latest)")
     group.addoption("--skills-offline", action="store_true", default=None, help="answer from the recording alone")
     group.addoption("--skills-no-cache", action="store_true", help="reuse no earlier reply or result")

@@ -23,7 +23,7 @@ from evalkit.workflows.planning import covered, plan_for
 from evalkit.workflows.profiles import gated_projects
 from evalkit.workflows.publish import cleared_outputs, default_out
 
-_SETTINGS = ("model", "base_url", "router", "concurrency", "offline")
+_SETTINGS = ("model", "base_url", "router", "concurrency", "effort", "offline")
 
 
 class CaseFailed(Exception):
@@ -160,7 +160,9 @@ class SkillsSession:
             return Verdict("skip", "this router may spend on a model. Add `-m skills` to run it.")
         if self.source is None:
             selected = {each.case.id for each in item.session.items if isinstance(each, CaseItem)}
-            options = replace(self.options, select=selected)
+            # A proxy judges by all of a skill's cases, and they cost nothing.
+            needs_all = self.options.gate and not self.project.router.noisy
+            options = replace(self.options, select=None if needs_all else selected)
             worker = getattr(self.config, "workerinput", None)
             self.source = (
                 SharedFile(self.project, options, worker["testrunuid"]) if worker else Background(self.project, options)

@@ -29,7 +29,7 @@ class Plan:
         """The plan for a host, which runs the first case of each skill, then the second of each, and so on."""
         groups: dict[str, list[str]] = {}
         for case in cases:
-            groups.setdefault(next(iter(case.expected), ""), []).append(case.id)
+            groups.setdefault(case.group, []).append(case.id)
         sample = set(islice(filter(None, chain.from_iterable(zip_longest(*groups.values()))), HOST_SAMPLE))
         return Plan(
             reused=self.reused,

@@ -15,6 +15,7 @@ from evalkit.agent.recorder import Recorder
 from evalkit.agent.session import Router, Session
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
+from evalkit.core.catalogue import order_of
 from evalkit.core.messages import Message, Request
 from evalkit.core.outcome import Tally
 from evalkit.core.results import Job, Result, typical
@@ -57,6 +58,9 @@ class Runner:
         self._router, self._spec, self._known = router, spec, known
         self.settings, self.access, self.watch = settings, access, watch
         self.fingerprints = Fingerprints(spec)
+        # A recording has only the trials that were needed, so none is added to fill the time.
+        self.width = 1 if settings.offline else settings.concurrency
+        self._prefixes_sent: set[tuple[int, str]] = set()
         self._tools_work = not spec.uses_tools
         self._tools_problem = ""
         patterns.give_slow_patterns_another_chance()
@@ -82,8 +86,7 @@ class Runner:
     async def run(self, stage: str, jobs: Sequence[Job], each: Callable[[Result], None] = _ignore) -> list[Result]:
         """Results in the order of `jobs`."""
         self.watch.stage(stage, len(jobs))
-        # Trials that share a prompt go together, for the server's prefix cache.
-        queue = iter(sorted(range(len(jobs)), key=lambda i: (jobs[i].number, jobs[i].library.hash)))
+        queue = iter(self._in_sending_order(jobs))
         results: dict[int, Result] = {}
         held: list[tuple[int, Trace]] = []
 
@@ -115,6 +118,19 @@ class Runner:
             await self._probe_tools()
         release()
         return [results[index] for index in range(len(jobs))]
+
+    def _in_sending_order(self, jobs: Sequence[Job]) -> list[int]:
+        """Trials that share a prefix go together, for a server that caches only the last few.
+
+        The rest of a new prefix's trials wait for its first. So where several run at once, those firsts lead.
+        """
+        prefixes = [(order_of(job.number), job.library.hash) for job in jobs]
+        leading, following = list[int](), list[int]()
+        for index in sorted(range(len(jobs)), key=prefixes.__getitem__):
+            is_new = self.width > 1 and prefixes[index] not in self._prefixes_sent
+            (leading if is_new else following).append(index)
+            self._prefixes_sent.add(prefixes[index])
+        return leading + following
 
     async def _trial(self, job: Job) -> Trace:
         if self._known and (trace := self._known.get((job.case.id, job.library.hash, job.number))):

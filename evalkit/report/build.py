@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from evalkit.core.findings import Drifted, Regression, State, Unjudged, Unstable
+from evalkit.core.findings import Drifted, Gain, Regression, State, Unjudged, Unstable
 from evalkit.core.notes import OtherBaseline
 from evalkit.core.results import Result, Snapshot
 from evalkit.core.run import Run
 from evalkit.report import wording
 from evalkit.report.next_step import next_step
 from evalkit.report.notices import all_notices
-from evalkit.report.report import Agent, BlameRow, CaseRow, Earlier, EarlierSkill, Gate, RegressionRow, Report
+from evalkit.report.report import Agent, BlameRow, CaseRow, Earlier, EarlierSkill, GainRow, Gate, RegressionRow, Report
 from evalkit.scoring import audit, tables
 from evalkit.scoring.compare import Diff, compare
 
@@ -39,6 +39,7 @@ def _report(run: Run) -> Report:
     return Report(
         verdict=decision.name,
         headline=wording.headline(run, totals, regressions, notices),
+        could_see=wording.could_see(run),
         next=next_step(run, diff),
         gated=run.gated,
         profile=run.profile,
@@ -64,10 +65,13 @@ def _report(run: Run) -> Report:
             _regression(found, now, reasons[found.case]) for found in findings.regressions if found.case in reasons
         ],
         advice=[_regression(found, now) for found in findings.advice],
+        gains=[_gain(state, now) for state in findings.cases.values() if isinstance(state, Gain)],
         unstable=unstable,
         diff=diff,
         baseline=_earlier(run.before, run) if run.before else None,
-        other_baseline=any(isinstance(note, OtherBaseline) and not note.was.proxy for note in findings.notes),
+        other_baseline=any(
+            isinstance(note, OtherBaseline) and not note.now.replaces(note.was) for note in findings.notes
+        ),
         upgrade=_earlier(run.upgraded, run) if run.upgraded else None,
         notices=notices,
         profiles={},
@@ -153,11 +157,26 @@ def _gate(result: Result, gated: bool, state: State | None, reason: str | None) 
             return "error", "the model has drifted"
         case Unstable() if outcome.cause:
             return "excused", f"unstable: {wording.unstable(state)}"
+    if outcome.cause and result.case.xfail:
+        return "excused", f"xfail: {result.case.xfail}"
     if outcome.cause:
         return ("excused", "it fails in the baseline too") if gated else ("fail", None)
     if outcome.status == "unchecked":
         return "skipped", f"this profile can make {'only some' if outcome.scored else 'none'} of the case's checks"
     return "pass", None
+
+
+def _gain(gain: Gain, now: Snapshot) -> GainRow:
+    case = now.results[gain.case].case
+    return GainRow(
+        case=gain.case,
+        skill=case.group or None,
+        score=gain.score,
+        old=gain.old,
+        new=gain.new,
+        query=case.query or "",
+        evidence=f"passed {wording.of(gain.old)} fresh trials before and {wording.of(gain.new)} now",
+    )
 
 
 def _regression(found: Regression, now: Snapshot, reason: str | None = None) -> RegressionRow:

@@ -26,6 +26,7 @@ def markdown(result: Report) -> str:
         literal(result.headline),
         "",
     ]
+    lines += [result.could_see, ""] if result.could_see else []
     lines += [f"Router: {literal(story.agent(result))}. Profile: {literal(result.profile)}.", ""]
     for heading, found in (
         ("Regressions", result.regressions),
@@ -39,6 +40,8 @@ def markdown(result: Report) -> str:
             lines.append(f"  - {literal(group[0].query, 160)} {group[0].evidence}")
             lines += [f"  - {literal(line)}" for line in story.explanation(group[0])]
         lines += [f"- and {len(groups) - _MOST} more in the report", ""] if len(groups) > _MOST else [""] * bool(groups)
+    if result.gains:
+        lines += ["**Confirmed gains**", "", *(f"- {literal(line)}" for line in story.gains(result)[:_MOST]), ""]
     lines += [f"- {notice.level}: {literal(notice.text)}" for notice in result.notices[:_MOST]]
     lines += ["", "| Score | |", "|---|---|", *(f"| {name} | {text} |" for name, text in story.scores(result)), ""]
     if result.diff:

@@ -22,12 +22,14 @@ class _Commands:
         self._where += [] if run.profile == DEFAULT_PROFILE else ["--profile", run.profile]
         self._agent = [*self._where, *given.flags]
         self._base = ["--base", given.base] if given.base else []
+        self._upgrade = ["--upgrade"] if run.upgraded else []
         self._source = ["--from", given.out] if given.out else []
 
     def run(self) -> str:
         return shlex.join(["evalkit", "run", *self._agent])
 
     def check(self, *flags: str) -> str:
+        flags = flags if "--upgrade" in flags else (*self._upgrade, *flags)
         return shlex.join(["evalkit", "check", *flags, *self._agent, *self._base])
 
     def fix(self, skill: str) -> str:
@@ -58,7 +60,7 @@ def _after_red(run: Run, commands: _Commands) -> tuple[str, str]:
         return commands.check("--approve"), "for a maintainer to run, as the pull request has given its reasons"
     if any(isinstance(each, Drifted) for each in blocking):
         return commands.check("--upgrade"), "to measure the baseline again on the model as it is now"
-    if waivable := [each for each in blocking if each.claim]:
+    if waivable := [each for each in blocking if each.claim and not isinstance(each, notes.BeyondProxy)]:
         return _mend_or_accept(run, waivable, commands)
     if any(isinstance(each, notes.LockMismatch) for each in blocking):
         return commands.index(), "to write the lock file again"
@@ -93,7 +95,9 @@ def _naming(findings: Sequence[Finding], whole: bool) -> tuple[str, ...]:
 
 def _after_green(run: Run, diff: Diff | None, commands: _Commands) -> tuple[str, str]:
     if diff is None or run.before is None:
-        if any(isinstance(note, notes.OtherBaseline) and not note.was.proxy for note in run.findings.notes):
+        if any(
+            isinstance(note, notes.OtherBaseline) and not note.now.replaces(note.was) for note in run.findings.notes
+        ):
             return commands.check("--upgrade"), "to compare with the baseline's agent"
         return commands.accept(), "to make this run the baseline"
     if not run.gated or run.left_out:

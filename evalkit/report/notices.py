@@ -8,7 +8,7 @@ from typing import Any
 from evalkit._util.errors import place
 from evalkit._util.text import count, listed, percent
 from evalkit.core import notes
-from evalkit.core.findings import Drifted, Finding, Level, Regression, Unjudged, Unstable
+from evalkit.core.findings import Drifted, Finding, Gain, Level, Regression, Unjudged, Unstable
 from evalkit.core.run import Run
 from evalkit.report.report import Notice
 
@@ -28,7 +28,7 @@ def all_notices(run: Run) -> list[Notice]:
 def notices_of(findings: Iterable[Finding]) -> list[Notice]:
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        if not isinstance(finding, Regression | Unstable):
+        if not isinstance(finding, Regression | Unstable | Gain | notes.Sensitivity):
             groups.setdefault(finding.kind if isinstance(finding, _TOLD_TOGETHER) else id(finding), []).append(finding)
     return [
         Notice(
@@ -65,7 +65,8 @@ def _of_cases(group: Sequence[Any]) -> str:
         case Drifted():
             return (
                 f"the model has drifted: the baseline's own skills now fail {cases} that they passed ({ids}). "
-                "No edit is at fault. Re-baseline: evalkit check --upgrade"
+                "No edit to a skill is at fault. If you changed the settings or the endpoint, that may be. "
+                "Re-baseline: evalkit check --upgrade"
             )
         case Unjudged(error=error):
             return f"{cases} could not be confirmed ({ids})" + (f": {error}" if error else ".")
@@ -186,6 +187,20 @@ def _of_baseline(note: Finding) -> str | None:
     match note:
         case notes.SpoiledDescription():
             return _spoiled(note)
+        case notes.PooledLoss():
+            whose = "the suite" if note.skill is None else note.skill or "the cases that expect no skill"
+            return (
+                f"{whose} fell as a whole, from {percent(note.old.rate)} to {percent(note.new.rate)} on {note.score} "
+                f"({note.old.trials:,} and {note.new.trials:,} trials of {count(len(note.cases), 'case')})."
+            )
+        case notes.KnownGaps():
+            failing = f"{count(len(note.failing), 'known gap')}, marked xfail: {listed(note.failing)}."
+            passing = f"Marked xfail, but passed this time: {listed(note.passing)}."
+            return " ".join([*([failing] if note.failing else []), *([passing] if note.passing else [])])
+        case notes.ConflictedBaseline():
+            return (
+                "the baseline has merge conflicts, and the first side of each was used. `evalkit accept` resolves them."
+            )
         case notes.LikelyRename():
             old, new = (json.dumps(name, ensure_ascii=False) for name in (note.old, note.new))
             return f"if {note.new} is {note.old} renamed, say so in the config: renamed = {{{old} = {new}}}"

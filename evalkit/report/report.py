@@ -67,6 +67,7 @@ class BlameRow(Part, frozen=True, kw_only=True):
     file: str
     line: int
     passes: Tally
+    accepted: bool
 
 
 class RegressionRow(Part, frozen=True, kw_only=True):
@@ -87,6 +88,16 @@ class RegressionRow(Part, frozen=True, kw_only=True):
     evidence: str
     reason: str | None = None
     """Why it was let through."""
+
+
+class GainRow(Part, frozen=True, kw_only=True):
+    case: str
+    skill: str | None
+    score: Score
+    old: Tally
+    new: Tally
+    query: str
+    evidence: str
 
 
 class Notice(Part, frozen=True, kw_only=True):
@@ -135,6 +146,8 @@ class Report(Part, frozen=True, kw_only=True):
     format: int = FORMAT
     verdict: Name
     headline: str
+    could_see: str | None
+    """What size of loss a green verdict could have seen."""
     next: Next
     gated: bool
     profile: str
@@ -158,6 +171,7 @@ class Report(Part, frozen=True, kw_only=True):
     regressions: list[RegressionRow]
     waived: list[RegressionRow]
     advice: list[RegressionRow]
+    gains: list[GainRow]
     unstable: dict[str, str]
     diff: Diff | None
     baseline: Earlier | None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from evalkit._util.errors import place
 from evalkit._util.text import count, dollars, listed, one_line, percent
-from evalkit.report.report import BlameRow, CaseRow, RegressionRow, Report
+from evalkit.report.report import BlameRow, CaseRow, GainRow, RegressionRow, Report
 
 SCORE_NAMES = {"path_correctness": "path", "task_completion": "completion", "misuse_rate": "misuse"}
 
@@ -40,6 +40,7 @@ def loss(group: list[RegressionRow]) -> str:
 
 def cause(blame: BlameRow) -> str:
     where = f" ({place(blame.file, blame.line)})" if blame.file else ""
+    where += ", before the last accept" if blame.accepted else ""
     if not blame.text:
         part = f"the {blame.field} of " if blame.field else ""
         return f"{part}{blame.skill} was {blame.change}{where}"
@@ -108,6 +109,18 @@ def changes(result: Report) -> str:
     keys = ("regressed", "fixed", "still_failing", "new", "changed", "removed")
     parts = [f"{len(getattr(diff, key)):,} {names.get(key, key)}" for key in keys if getattr(diff, key)]
     return f"Since the baseline of {result.baseline.date}: {', '.join(parts) or 'no measured case changed'}."
+
+
+def gains(result: Report) -> list[str]:
+    """A line for each skill."""
+    by_skill: dict[str | None, list[GainRow]] = {}
+    for gain in result.gains:
+        by_skill.setdefault(gain.skill, []).append(gain)
+    return [
+        f"{skill or 'no-skill cases'} gained {count(len(own), 'case')}: {listed([gain.case for gain in own])} "
+        f"({own[0].evidence})"
+        for skill, own in by_skill.items()
+    ]
 
 
 def unstable(result: Report) -> str:

@@ -28,11 +28,13 @@ def summary(result: Report) -> str:
         [table(story.scores(result), left=2), *_remarks(result)],
         _upgrade(result),
         _findings("Regressions", result.regressions),
+        ["Confirmed gains:", *(f"  {one_line(line)}" for line in story.gains(result)[:_MOST_GROUPS])]
+        * bool(result.gains),
         _findings("Let through with a reason", result.waived),
         _findings("Advice (small shifts under a proxy do not fail the gate)", result.advice, most=3),
         _notices(result),
         _collisions(result),
-        [one_line(result.headline)],
+        [*filter(None, [result.could_see]), one_line(result.headline)],
     ]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks)))
 

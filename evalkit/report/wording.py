@@ -2,7 +2,7 @@
 
 from evalkit._util.text import count, listed
 from evalkit.core.findings import Regression, Unstable
-from evalkit.core.notes import Unread
+from evalkit.core.notes import Sensitivity, Unread
 from evalkit.core.outcome import Tally
 from evalkit.core.run import Run
 from evalkit.report.report import Notice, RegressionRow
@@ -10,7 +10,7 @@ from evalkit.scoring.tables import Totals
 
 _SEARCHES = {
     "": "",
-    "no single edit": "No single edit explains it: several add up, or each is enough alone.",
+    "no single edit": "No single edit explains it: several add up, or each is enough alone. Some may be accepted ones.",
     "no single sentence": "No single sentence explains it: several in this skill add up.",
     "only together": "These edits harm only together: undoing any one of them mends the case.",
     "too many": "None of the edits found for other cases explains it, and no more were searched.",
@@ -40,19 +40,32 @@ def evidence(found: Regression) -> str:
     if found.basis in ("new", "model") and not found.new.trials:
         return "a new or changed case that fails" if found.basis == "new" else "fails under the new router"
     if found.basis == "new":
-        return f"a new or changed case that passed {new} trials"
+        before = f", and {of(found.old)} on the baseline's skills" if found.old.trials else ""
+        return f"a new or changed case that passed {new} trials{before}. If it is a known gap, mark it `xfail: REASON`"
+    recorded = f"passed {of(found.old)} trials" if found.old.trials else "passed"
     if found.basis == "model":
-        return f"passed on the old model, and {new} trials on the new one with the same skills"
+        return f"{recorded} on the old model, and {new} on the new one with the same skills"
     if found.basis == "record":
-        return f"passed {new} trials; its passing record is from other skills or router code than the baseline's"
+        return f"{recorded} in the baseline, under other router code or skills that it no longer has, and {new} now"
     together = {"case": "", "skill": ", with the skill's other cases", "suite": ", over all cases"}[found.basis]
     return f"passed {of(found.old)} fresh trials before and {new} now (p = {found.p:.1g}{together})"
+
+
+def could_see(run: Run) -> str | None:
+    seen = next((note for note in run.findings.notes if isinstance(note, Sensitivity)), None)
+    if seen is None or run.verdict != "pass":
+        return None
+    sizes = {"a reliable case": seen.case, "a typical skill": seen.skill, "the suite": seen.suite}
+    losses = [f"{what} losing {size:.0%}" for what, size in sizes.items() if size is not None]
+    blind = f" It cannot guard {count(seen.unguarded, 'case')} that seldom passed." if seen.unguarded else ""
+    return f"This check would usually have seen {', or '.join(losses)} of its passes.{blind}"
 
 
 def headline(run: Run, totals: Totals, regressions: list[RegressionRow], notices: list[Notice]) -> str:
     """The verdict in one sentence."""
     if regressions:
-        return _red(regressions)
+        stopped = " The check stopped early, so there may be more." if run.findings.unjudged else ""
+        return _red(regressions) + stopped
     for level, lead in (("fail", "Failed"), ("unmeasured", "Could not measure")):
         for notice in notices:
             if notice.level == level:

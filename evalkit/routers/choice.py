@@ -23,7 +23,7 @@ async def _route(model: Model, session: Session) -> None:
     session.record.catalogue_size = estimate_tokens(listing)
     session.record.offer(system)
     session.history += session.opening()
-    if not await _choose(model, session, [Message(role="system", text=system), *session.history], none):
+    if not await _choose(model, session, [prompts.numbered(system, session.trial), *session.history], none):
         return
     if session.runs_to_the_end:
         session.record.catalogue_size = 0

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from evalkit.agent import prompts
 from evalkit.agent.loop import converse
 from evalkit.agent.session import Router, Session
-from evalkit.core.catalogue import estimate_tokens, in_order, short_entry
+from evalkit.core.catalogue import estimate_tokens, in_order, order_of, short_entry
 from evalkit.core.skill import Library
 from evalkit.models.model import Model
 from evalkit.routers.hosts.listing import entries
@@ -30,7 +30,7 @@ def no_skills(parts: Parts) -> Router:
 async def _on_demand(model: Model, session: Session) -> None:
     if session.settings.host:
         listing = _as_host(session, session.settings.host)
-        system = prompts.numbered(prompts.AGENT_AS_HOST.format(listing=listing), session.trial)
+        system = prompts.AGENT_AS_HOST.format(listing=listing)
     else:
         system, listing = prompts.system_message(prompts.AGENT, session.library, session.trial)
     session.record.catalogue_size = estimate_tokens(listing)
@@ -45,7 +45,9 @@ def _as_host(session: Session, host: str) -> str:
 
 
 async def _inline(model: Model, session: Session) -> None:
-    system, session.record.catalogue_size, session.record.body_size = _inline_prompt(session.library, session.trial)
+    system, session.record.catalogue_size, session.record.body_size = _inline_prompt(
+        session.library, order_of(session.trial)
+    )
     await converse(session, model, system, inline=True)
 
 
@@ -59,4 +61,4 @@ def _inline_prompt(library: Library, number: int) -> tuple[str, int, int]:
 async def _no_skills(model: Model, session: Session) -> None:
     session.record.trace.depth = "no skills"
     if session.has_task:
-        await converse(session, model, prompts.numbered(prompts.NO_SKILLS, session.trial), skills=False)
+        await converse(session, model, prompts.NO_SKILLS, skills=False)

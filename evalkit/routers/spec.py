@@ -18,6 +18,7 @@ from evalkit.core.skill import Library, Skill
 from evalkit.models.endpoint import base_url
 from evalkit.models.model import parameters
 from evalkit.routers.hosts.rules import RULES, rules_of
+from evalkit.routers.own_code import module_files, with_imports
 from evalkit.routers.registry import entry_of, name_of
 
 REVISION = 1
@@ -71,7 +72,9 @@ class Spec:
 
     def needs_resources(self, any_task: bool) -> bool:
         """Whether the files beside the skills must be read."""
-        return bool(self._host or self._settings.host) or (self.uses_tools and any_task)
+        # The default proxy must know what a model would have read, to say that it cannot clear a change to that.
+        stands_in = not self.noisy and not self._settings.router
+        return bool(self._host or self._settings.host) or (any_task and (self.uses_tools or stands_in))
 
     def ignored_settings(self) -> Iterator[Finding]:
         settings = self._settings
@@ -122,9 +125,8 @@ class Spec:
         if self._name == "command":
             files = [root / word for word in self._settings.command if not Path(word).is_absolute() and len(word) < 200]
         elif self.own:
-            stem = root.joinpath(*self._name.partition(":")[0].split("."))
-            files = [stem.with_name(f"{stem.name}.py"), stem / "__init__.py"]
-        source = digest([file.read_bytes().splitlines() for file in files if file.is_file()])
+            files = module_files(root, self._name.partition(":")[0])
+        source = digest([file.read_bytes().splitlines() for file in with_imports(files, root)])
         return digest(source, self._settings.pinned)
 
     @cached_property

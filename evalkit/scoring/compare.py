@@ -10,11 +10,12 @@ from evalkit.core.outcome import SCORES, broken_scores
 from evalkit.core.results import Result, Snapshot
 
 
-def matched(records: Collection[Result], cases: Sequence[Case]) -> dict[str, Result]:
+def matched(records: Collection[Result], cases: Sequence[Case], judged: bool = False) -> dict[str, Result]:
     """Earlier results by the ids that their cases have today.
 
     A case is known by what it asks, since its id can change with its file. A record that matches no case has left
-    the suite: it gets a `former_id`, and a new id if today's suite uses its old one.
+    the suite: it gets a `former_id`, and a new id if today's suite uses its old one. Unless rubrics are `judged`,
+    a case stays the same case whatever its rubric says.
     """
     by_id = {case.id: case for case in cases}
     found = {r.case.id: r for r in records if r.case.id in by_id and by_id[r.case.id].hash == r.case.hash}
@@ -30,7 +31,7 @@ def matched(records: Collection[Result], cases: Sequence[Case]) -> dict[str, Res
     for record in waiting:
         old = record.case
         twin = exact.get(old.hash)
-        if twin is None and not record.trace.of("judge"):
+        if twin is None and not (judged or record.trace.of("judge")):
             twin = unjudged.get(old.without_rubrics().hash)
         if twin and twin.id not in found:
             found[twin.id] = _of(record, twin)

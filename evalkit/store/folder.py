@@ -15,8 +15,8 @@ _STARTS = {
     RUN: rb'\{"format":\d+,"id":"[0-9a-f]{16}","profile":',
     TRACES: rb'\{"format":\d+,"run":"[0-9a-f]{16}"\}\n',
     PAGE: rb'<!doctype html>\s<html lang="en">\s<head>\s<meta [^>]*>\s<meta name="generator" content="evalkit">',
-    "cases.csv": rb"\xef\xbb\xbfid,query,kind,status,cause,detail,error,expected,allow,forbid,loaded,",
-    "skills.csv": rb"\xef\xbb\xbfskill,cases,passed,failed,errored,",
+    "cases.csv": rb"\xef\xbb\xbfid,query,kind,status,cause,detail,error,.*,(fingerprint|why)\r\n",
+    "skills.csv": rb"\xef\xbb\xbfskill,cases,passed,failed,errored,.*,output_compliance_high\r\n",
 }
 _JUNIT_START = rb"<\?xml[^>]*>\s<testsuites><testsuite name=\"evalkit\."
 _SEAL = "<!-- evalkit wrote this file: {} -->\n"
@@ -77,4 +77,4 @@ def _starts_with(path: Path, pattern: bytes) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as stream:
-        return bool(re.match(pattern, stream.read(400)))
+        return bool(re.match(pattern, stream.read(2000)))

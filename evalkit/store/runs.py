@@ -17,6 +17,7 @@ from evalkit._util.errors import InputError
 from evalkit._util.files import replacing
 from evalkit._util.shapes import Data
 from evalkit.core import notes
+from evalkit.core.evidence import Trials
 from evalkit.core.findings import Findings, State, Waiver
 from evalkit.core.results import Result, Snapshot
 from evalkit.core.router import Identity
@@ -42,6 +43,7 @@ class _Snapshot(Data):
     price: Price | None
     skills: list[Skill]
     results: list[Result]
+    code: str = ""
 
 
 class _AnyRun(Data):
@@ -72,6 +74,7 @@ class _Run(_AnyRun):
     states: list[State]
     notes: list[msgspec.Raw]
     typical: dict[str, Result]
+    trials: dict[str, Trials]
     waivers: tuple[Waiver, ...]
     awaiting_approval: tuple[Waiver, ...]
     changed_skills: tuple[str, ...]
@@ -117,6 +120,7 @@ class RunWriter:
             upgraded=self._snapshot(run.upgraded) if run.upgraded else None,
             states=list(run.findings.cases.values()),
             notes=[msgspec.Raw(_encode(note)) for note in run.findings.notes],
+            trials=dict(run.findings.trials),
             typical={key: self._stub(result) for key, result in run.findings.typical.items()},
             **{name: getattr(run, name) for name in _PLAIN_FIELDS},
         )
@@ -132,6 +136,7 @@ class RunWriter:
             date=snapshot.date,
             served_model=snapshot.served_model,
             price=snapshot.price,
+            code=snapshot.code,
             skills=list(snapshot.library),
             results=[self._stub(result) for result in snapshot.results.values()],
         )
@@ -182,7 +187,9 @@ def read_run_and_traces(folder: Path) -> tuple[Run, dict[TraceKey, Trace]]:
     def snapshot(part: _Snapshot) -> Snapshot:
         results = {result.case.id: whole(result) for result in part.results}
         identity = format_1.identity(part.identity)
-        return Snapshot(identity, Library(part.skills), results, part.date, part.served_model, part.price)
+        return Snapshot(
+            identity, Library(part.skills), results, part.date, part.served_model, part.price, code=part.code
+        )
 
     now = snapshot(stored.now)
     before, upgraded = (snapshot(part) if part else None for part in (stored.before, stored.upgraded))
@@ -195,7 +202,7 @@ def read_run_and_traces(folder: Path) -> tuple[Run, dict[TraceKey, Trace]]:
     else:
         assert isinstance(stored, _Run)
         stored_notes = tuple(decode(bytes(note), _ANY_NOTE, str(file), _REMEDY) for note in stored.notes)
-        findings = Findings(notes=stored_notes, typical=stored.typical).stating(*stored.states)
+        findings = Findings(notes=stored_notes, typical=stored.typical, trials=stored.trials).stating(*stored.states)
         plain = {name: getattr(stored, name) for name in _PLAIN_FIELDS}
     findings = dataclasses.replace(findings, typical={key: whole(result) for key, result in findings.typical.items()})
     return Run(now=now, before=before, upgraded=upgraded, findings=findings, **plain), traces

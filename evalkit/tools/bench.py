@@ -22,4 +22,4 @@ class Bench:
 
     async def judge(self, before: Snapshot, now: Snapshot) -> Findings:
         """As `check` would, but with no search for the cause."""
-        return await policy_of(self.project, self.runner).judge(before, now, self.runner, blame=False)
+        return await policy_of(self.project).judge(before, now, self.runner, blame=False)

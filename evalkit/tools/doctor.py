@@ -10,12 +10,13 @@ from msgspec import structs
 from evalkit._util.errors import EvalkitError
 from evalkit._util.git import git
 from evalkit._util.text import count, dollars, listed
+from evalkit._util.waiting import wait_for
 from evalkit.config.settings import Floors
 from evalkit.models.endpoint import host_of
 from evalkit.report.notices import notices_of
 from evalkit.store.baseline import baseline_file
 from evalkit.workflows import audit
-from evalkit.workflows.evaluate import evaluate, wait_for
+from evalkit.workflows.evaluate import evaluate
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import dry_run, plan_for

@@ -10,6 +10,7 @@ from evalkit._util.errors import InputError, suggest
 from evalkit._util.text import count, listed
 from evalkit.core import notes
 from evalkit.core.case import Case
+from evalkit.core.evidence import Counts, anchor_name
 from evalkit.core.findings import Drifted, Finding, Findings, Regression, Unjudged, Waiver
 from evalkit.core.outcome import broken_scores
 from evalkit.core.results import Result
@@ -22,6 +23,7 @@ from evalkit.store.baseline import baseline_file, write_baseline
 from evalkit.workflows import audit
 from evalkit.workflows.opening import Project
 from evalkit.workflows.reasons import Choice, Settlement, kept_waivers, settle
+from evalkit.workflows.records import Advance
 
 _FROM_THE_START = "it could not be read when the baseline was made"
 
@@ -41,6 +43,8 @@ class Accepted:
     """Cases that have left the suite, and stay in the baseline for want of a reason."""
     waived: int
     """Findings that the reason was given for."""
+    unjudged: int
+    """Cases that changed, of a run that was not a check. The next check judges them."""
 
 
 def accept_runs(runs: Sequence[tuple[Project, Run]], choice: Choice) -> list[Accepted]:
@@ -54,9 +58,21 @@ def accept_runs(runs: Sequence[tuple[Project, Run]], choice: Choice) -> list[Acc
     return [accepted for *_, accepted in ready]
 
 
+def next_baseline(project: Project, run: Run, choice: Choice) -> Baseline:
+    """What `accept_runs` would write."""
+    return _Acceptance(project, run, choice).outcome()[0]
+
+
 def _refuse_unknown(noun: str, names: frozenset[str], known: set[str]) -> None:
     for name in sorted(names - known):
         raise InputError(f"the run has no {noun} called {name!r}. {suggest(name, known)}")
+
+
+def _has_ever_passed(record: Result) -> bool:
+    counts = record.evidence.counts if record.evidence else Counts.of(record.outcome)
+    return any(
+        record.outcome.good(score) is not None and counts.tally(score).passed for score in ("path", "completion")
+    )
 
 
 class _Acceptance:
@@ -77,8 +93,8 @@ class _Acceptance:
     def outcome(self) -> tuple[Baseline, Accepted]:
         project, run, choice = self.project, self.run, self.choice
         self._refuse_stale()
-        named, typical = self._named_cases(), run.findings.typical
-        measured = {key: typical.get(key, r) for key, r in self.results.items() if not r.outcome.error}
+        named = self._named_cases()
+        measured = {key: r for key, r in self.results.items() if not r.outcome.error}
         if not measured and (self.results or not run.gated):
             raise InputError(
                 "the run measured nothing, so there is nothing to accept. Put its errors right and run again."
@@ -89,20 +105,26 @@ class _Acceptance:
         if old:
             self._refuse_unjudged(old, chosen)
         findings = self._findings(old)
-        settled = settle(findings, audit.standing_waivers(project), choice, named) if old else self._first(findings)
+        settled = settle(findings, self._waivers_in_force(old), choice, named) if old else self._first(findings)
+
+        settled = replace(settled, waived=[*settled.waived, *self._rest_of_pools(settled.waived, chosen)])
 
         same_agent = old if old and old.identity == run.now.identity else None
         results = dict(same_agent.results) if same_agent else {}
         with_reason = {each.claim.subject for each in settled.waived if each.claim}
-        for key, result in chosen.items():
-            explained = key in with_reason or not with_reason.isdisjoint(result.case.expected)
-            earlier = results[key].reason if key in results and result.outcome.failing else ""
-            results[key] = structs.replace(result, case=guarded[key], reason=choice.reason if explained else earlier)
+        advance = Advance(run, moving=with_reason)
+        for key, first in chosen.items():
+            earlier = same_agent.counterpart(first) if same_agent else None
+            record = advance.record(earlier, first)
+            explained = key in with_reason or not with_reason.isdisjoint(first.case.expected)
+            reason = earlier.reason if earlier and (record.outcome.failing or earlier.outcome.held) else ""
+            results[key] = structs.replace(record, case=guarded[key], reason=choice.reason if explained else reason)
         leaving = [case for case in project.departed if case.id in named and self._may_leave(case, results)]
         for case in leaving:
             results.pop(case.id, None)
 
         baseline = Baseline(**vars(replace(run.now, results=results, library=self._library(same_agent, settled))))
+        baseline.anchors = {anchor_name(run.now.library): run.now.library, **(same_agent.anchors if same_agent else {})}
         baseline.waivers = self._waivers(old, findings, settled, leaving)
         if same_agent and 2 * sum(not result.reused for result in chosen.values()) < len(results):
             baseline.date, baseline.served_model = same_agent.date, same_agent.served_model
@@ -116,9 +138,16 @@ class _Acceptance:
             unaccepted=[each.case for each in settled.still_open if isinstance(each, Regression)],
             still_guarded=[case.id for case in project.departed if case.id in results],
             waived=len(settled.waived),
+            unjudged=sum(
+                key in results and results[key].fingerprint != r.fingerprint
+                for key, r in chosen.items()
+                if not run.gated
+            ),
         )
 
     def _refuse_stale(self) -> None:
+        if self.run.shard:
+            raise InputError("the run is one shard. Join the shards with `evalkit merge`, then accept.")
         project, was = self.project, self.run.now.library
         changed = changed_skills(
             was.borrowing_resources(project.library), project.library, lambda skill: (skill.hash, skill.loaded_hash)
@@ -149,7 +178,7 @@ class _Acceptance:
         if old is None or old.identity == run.now.identity:
             return old
         differs = f"the baseline is from {old.identity}, and this run from {run.now.identity}."
-        if not (run.upgraded or old.identity.proxy):
+        if not (run.upgraded or run.now.identity.replaces(old.identity)):
             raise InputError(f"{differs} Compare them with `evalkit check --upgrade` first, or use another --profile.")
         needed = [*self.project.cases, *(self.project.departed if run.upgraded else ())]
         if self.choice.partial or any(case.id not in chosen for case in needed):
@@ -158,8 +187,16 @@ class _Acceptance:
 
     def _refuse_unjudged(self, old: Baseline, chosen: dict[str, Result]) -> None:
         def is_worse(result: Result) -> bool:
-            earlier = old.counterpart(result)
-            return bool(broken_scores(earlier.outcome, result.outcome) if earlier else result.outcome.failing)
+            earlier, judged_against = old.counterpart(result), self.run.before and self.run.before.counterpart(result)
+            if result.case.id in self.run.findings.trials and (earlier and earlier.outcome) == (
+                judged_against and judged_against.outcome
+            ):
+                return False
+            return bool(
+                broken_scores(earlier.outcome, result.outcome)
+                if earlier
+                else result.outcome.failing and not result.case.xfail
+            )
 
         states = self.run.findings.cases
         if drifted := sorted(key for key in chosen if isinstance(states.get(key), Drifted)):
@@ -181,11 +218,34 @@ class _Acceptance:
         found: list[Finding] = [*audit.unread(project, gated=True, as_if_listed=True)]
         if old and not run.gated:
             found += audit.against_baseline(project, run, old)
-            if old.identity.proxy:
-                from evalkit.gate.descriptions import spoiled_descriptions
+        if old and run.now.identity.proxy and (run.left_out or not run.gated):
+            from evalkit.gate.descriptions import spoiled_descriptions
 
-                found += spoiled_descriptions(old.library, run.now.library, project.cases)
+            told = {note.skill for note in others if isinstance(note, notes.SpoiledDescription)}
+            spoiled = spoiled_descriptions(old.library, run.now.library, project.cases)
+            found += [note for note in spoiled if note.skill not in told]
         return replace(run.findings, notes=(*others, *found))
+
+    def _waivers_in_force(self, old: Baseline) -> list[Waiver]:
+        """With those of an earlier `accept` of this very run."""
+        taken_in = {
+            key
+            for key, r in self.results.items()
+            if key in old.results and old.results[key].fingerprint == r.fingerprint
+        }
+        own = [each for each in old.waivers if each.claim.subject in taken_in and each.date == date.today()]
+        return [*audit.standing_waivers(self.project), *own]
+
+    def _rest_of_pools(self, waived: list[Finding], chosen: dict[str, Result]) -> list[Regression]:
+        """A pool's loss is of all its cases, though only those that showed it most are named."""
+        named = {each.case: each for each in waived if isinstance(each, Regression)}
+        return [
+            Regression.shown_by(chosen[key], pool.score, "skill", new=pool.new)
+            for pool in self.run.findings.notes
+            if isinstance(pool, notes.PooledLoss) and not named.keys().isdisjoint(pool.cases)
+            for key in pool.cases
+            if key in chosen and key not in named
+        ]
 
     def _first(self, findings: Findings) -> Settlement:
         """A first baseline clears nothing, since there is nothing to differ from."""
@@ -195,9 +255,11 @@ class _Acceptance:
     def _may_leave(self, case: Case, results: dict[str, Result]) -> bool:
         """With a reason, or if it guards nothing, or if a case of the suite that passes asks for all that it did."""
         record, heir = results.get(case.id), results.get(case.former_id)
-        if self.choice.reason or record is None or not (record.outcome.path or record.outcome.completion):
+        if self.choice.reason or record is None or not _has_ever_passed(record):
             return True
-        return bool(heir and heir is not record and heir.outcome.held and is_as_strict(heir.case, than=case))
+        if not (self.run.gated and heir and heir is not record):
+            return False
+        return heir.outcome.held and not heir.case.xfail and is_as_strict(heir.case, than=case)
 
     def _library(self, old: Baseline | None, settled: Settlement) -> Library:
         """While a difference is still open, the baseline takes in only the skills that were named."""

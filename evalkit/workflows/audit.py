@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date
 
 from evalkit._util.digest import digest
+from evalkit._util.files import read_text
 from evalkit.config.settings import Floors, Settings
 from evalkit.core import notes
 from evalkit.core.findings import Finding, Waiver
@@ -32,6 +33,8 @@ def of_project(project: Project, gated: bool) -> Iterator[Finding]:
         from evalkit.workflows.locking import lock_problems
 
         yield from (notes.LockMismatch(problem=problem) for problem in lock_problems(project))
+    if project.baseline and project.baseline.conflicted:
+        yield notes.ConflictedBaseline()
     yield from project.router.ignored_settings()
     yield from (notes.Remark(text=text) for text in project.notes)
 
@@ -72,9 +75,18 @@ def unread(project: Project, gated: bool, *, as_if_listed: bool = False) -> Iter
             problem=shown.reason,
             content=content(file) if broken else "",
             cases=sum(skipped.unusable for skipped in its),
+            rows=() if broken else _rows(project, file, its),
             guarded=bool(broken) and file in guarded,
             binding=binding or file in guarded,
         )
+
+
+def _rows(project: Project, file: str, skipped: list[Skipped]) -> tuple[str, ...]:
+    """Something to know each skipped case by, wherever in its file it moves: why it was skipped, and how it starts."""
+    lines = ["", *read_text(project.tree.path(file), file).split("\n")]
+    return tuple(
+        sorted({digest(each.reason, "".join(lines[each.line : each.line + 1]).split(), length=6) for each in skipped})
+    )
 
 
 def of_run(project: Project, run: Run) -> Iterator[Finding]:
@@ -88,12 +100,17 @@ def of_run(project: Project, run: Run) -> Iterator[Finding]:
         yield notes.TaskUnmeasured(why=why, cases=cases)
     if project.router.noisy and not settings.judge and (cases := sum(bool(r.case.expect.rubric) for r in results)):
         yield notes.RubricsIgnored(cases=cases)
+    if gaps := [result for result in results if result.case.xfail and not result.outcome.error]:
+        failing, passing = ([r.case.id for r in gaps if r.outcome.held is held] for held in (False, True))
+        yield notes.KnownGaps(failing=tuple(failing), passing=tuple(passing))
     if run.shard:
         yield notes.Shard(index=run.shard[0], total=run.shard[1])
     elif run.left_out:
         yield notes.Partial(left_out=len(run.left_out))
     elif settings.floors != Floors() or settings.skill_floors:
-        in_the_suite = {key: result for key, result in run.now.results.items() if not result.case.former_id}
+        in_the_suite = {
+            key: result for key, result in run.now.results.items() if not (result.case.former_id or result.case.xfail)
+        }
         yield from _floors(replace(run.now, results=in_the_suite), settings)
 
 
@@ -138,12 +155,13 @@ def against_baseline(project: Project, run: Run, before: Snapshot) -> Iterator[F
     for old in before.library:
         if old.key not in now.library and old.description in added:
             yield notes.LikelyRename(old=old.key, new=added[old.description])
-    if run.upgraded:
-        return
-    growth, limit = diff.token_change, project.settings.max_token_growth
-    if limit is not None and growth is not None and growth > limit:
-        yield notes.TokenGrowth(growth=growth, limit=limit)
-    if before.identity.proxy:
+    limit = project.settings.max_token_growth
+    if limit is not None and diff.token_change is not None and before.identity == now.identity:
+        # The cases that were left out count as unchanged, so that a few cases cannot fail what all would pass.
+        others = sum(before.results[key].usage.total for key in run.left_out if key in before.results)
+        if (growth := (diff.tokens_after - diff.tokens_before) / (diff.tokens_before + others)) > limit:
+            yield notes.TokenGrowth(growth=growth, limit=limit)
+    if run.upgraded or before.identity.proxy:
         return
     if (days := (date.today() - date.fromisoformat(before.date)).days) > QUARTER_DAYS:
         yield notes.OldBaseline(days=days)

@@ -16,7 +16,7 @@ from evalkit.workflows.upgrade import judge_upgrade
 
 
 async def gated(project: Project, options: Options, runner: Runner, run: Run) -> Run:
-    before, router, policy = run.before, project.router, policy_of(project, runner)
+    before, router, policy = run.before, project.router, policy_of(project)
     assert before is not None
     upgraded = None
     if options.upgrade:

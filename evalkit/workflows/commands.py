@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from evalkit._util.errors import InputError
+from evalkit._util.waiting import wait_for
 from evalkit.core.run import Invocation, Run
 from evalkit.workflows.accept import Accepted, accept_runs
-from evalkit.workflows.evaluate import evaluate, wait_for
+from evalkit.workflows.evaluate import evaluate
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import plan_for

@@ -1,11 +1,8 @@
 """One evaluation, from a project to a stored run. The CLI, the pytest plugin and the API all come through here."""
 
-import asyncio
 import time
-from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from typing import Any, TypeVar
 
 from msgspec import structs
 
@@ -27,8 +24,6 @@ from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import baseline_to_gate, covered, plan_for
 from evalkit.workflows.sampling import running, snapshot_of
-
-T = TypeVar("T")
 
 
 async def evaluate(project: Project, options: Options) -> Run:
@@ -63,20 +58,6 @@ async def evaluate(project: Project, options: Options) -> Run:
         if writer:
             writer.finish(run)
     return run
-
-
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    """For code that is not async. It works inside a running event loop too, as in a notebook."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(lambda: wait_for(work)).result()
-    return asyncio.run(work)
 
 
 async def _measure(project: Project, options: Options, runner: Runner, cases: list[Case], plan: Plan) -> Run:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evalkit._util.errors import InputError
 from evalkit.core.findings import Finding
-from evalkit.core.notes import MissingShards, OrphanBaseline, ProfileUnchecked
+from evalkit.core.notes import LockMismatch, MissingShards, OrphanBaseline, ProfileUnchecked
 from evalkit.core.run import Run
 from evalkit.core.trace import Trace, TraceKey
 from evalkit.core.usage import Spend
@@ -45,7 +45,11 @@ class Shards:
 
     def notes(self) -> Iterator[Finding]:
         """What the shards found that merging would not find again."""
-        yield from (note for note in self.first.findings.notes if isinstance(note, OrphanBaseline | ProfileUnchecked))
+        yield from (
+            note
+            for note in self.first.findings.notes
+            if isinstance(note, OrphanBaseline | ProfileUnchecked | LockMismatch)
+        )
         if missing := tuple(index for index in range(1, self._total + 1) if index not in self._runs):
             yield MissingShards(missing=missing, total=self._total)
 

@@ -12,11 +12,13 @@ from msgspec import structs
 from evalkit.config.credentials import protect_credentials
 from evalkit.config.settings import CONFIG_FILES, DEFAULT_PROFILE, Config, Settings
 from evalkit.core.case import Case
+from evalkit.core.evidence import Counts, Evidence, anchor_name
 from evalkit.core.results import Result
 from evalkit.core.run import Baseline
 from evalkit.project.contents import Contents, Earlier, project_root, read_contents
 from evalkit.project.skills.resources import with_resources
 from evalkit.project.tree import Tree, matches, normalised, walk
+from evalkit.replay.fingerprint import Fingerprints
 from evalkit.routers.spec import Spec
 from evalkit.scoring.compare import matched
 from evalkit.store.baseline import baseline_file, read_baseline
@@ -64,9 +66,10 @@ def open_project(
     home = base or root
     config = Config(home)
     settings = config.settings(profile, overrides or {})
-    if mask_keys:
-        protect_credentials(settings)
-    everyones = [folder for name in config.profiles for folder in config.settings(name, {}).skills]
+    all_settings = [settings, *(config.settings(name, {}) for name in config.profiles)]
+    for each in all_settings if mask_keys else ():
+        protect_credentials(each)
+    everyones = [folder for each in all_settings[1:] for folder in each.skills]
     if base:
         everyones = [folder for folder in everyones if (root / folder).exists()]
         proposed = _proposed_settings(root, profile)
@@ -78,24 +81,44 @@ def open_project(
     baseline = read_baseline(home, baseline_file(profile))
     earlier = Earlier(baseline.library, {r.case.file for r in baseline.results.values()}) if baseline else Earlier()
     if base:
-        earlier.retired = {*(settings.only or ()), *settings.pinned} - {*(proposed.only or ()), *proposed.pinned}
+        earlier.retired = _skills_named(settings) - _skills_named(proposed)
     contents = read_contents(tree, settings, config.folders_of_others(profile), earlier, config.file)
-    baseline = baseline and _as_of_today(baseline, contents)
+    floors = {contents.renamed.get(name, name): floor for name, floor in settings.skill_floors.items()}
+    deleted = {name for name in earlier.retired if name not in contents.library} - {"*"}
+    settings.skill_floors = {name: floor for name, floor in floors.items() if name not in deleted}
+    baseline = baseline and _as_of_today(baseline, contents, judged=bool(settings.judge))
     project = Project(**vars(contents), home=home, profile=profile, settings=settings, baseline=baseline)
 
     routing_only = all(case.routing_only for case in (*project.cases, *project.departed))
     if project.router.needs_resources(any_task=bool(settings.full or settings.judge or not routing_only)):
         project.library = with_resources(project.library, tree)
     if baseline:
-        baseline.library = baseline.library.borrowing_resources(project.library)
+        _complete(baseline, project)
     return project
 
 
-def _as_of_today(baseline: Baseline, contents: Contents) -> Baseline:
+def _as_of_today(baseline: Baseline, contents: Contents, judged: bool) -> Baseline:
     """Renames are applied here, once. Nothing after this knows of an old name."""
     renamed = contents.renamed
     records = [_renamed(record, renamed) if renamed else record for record in baseline.results.values()]
-    return replace(baseline, library=baseline.library.renaming(renamed), results=matched(records, contents.cases))
+    anchors = {name: library.renaming(renamed) for name, library in baseline.anchors.items()}
+    results = matched(records, contents.cases, judged)
+    return replace(baseline, library=baseline.library.renaming(renamed), anchors=anchors, results=results)
+
+
+def _complete(baseline: Baseline, project: Project) -> None:
+    """Fill in what the file leaves out: skills' files that no case reached, and the evidence of a bare record."""
+    baseline.library = baseline.library.borrowing_resources(project.library)
+    anchors = {name: library.borrowing_resources(project.library) for name, library in baseline.anchors.items()}
+    # Format 1 has no evidence, and a merge can lose an anchor. Such a record is one trial of the baseline's skills.
+    bare = [r for r in baseline.results.values() if not (r.evidence and r.evidence.anchor in anchors)]
+    if bare and not baseline.identity.proxy:
+        anchors[own := anchor_name(baseline.library)] = baseline.library
+        fingerprints = Fingerprints(project.router)
+        for record in bare:
+            code = project.router.code if fingerprints.measured_on(baseline.library, record) else ""
+            record.evidence = Evidence(anchor=own, counts=Counts.of(record.outcome), code=code)
+    baseline.anchors = anchors
 
 
 def _renamed(record: Result, renamed: dict[str, str]) -> Result:
@@ -113,6 +136,10 @@ def _renamed(record: Result, renamed: dict[str, str]) -> Result:
     return structs.replace(record, case=record.case.renaming(renamed), outcome=outcome, trace=trace)
 
 
+def _skills_named(settings: Settings) -> set[str]:
+    return {*(settings.only or ()), *settings.pinned, *settings.skill_floors}
+
+
 def _proposed_settings(root: Path, profile: str) -> Settings:
     """Reading them also refuses a broken config, which once merged would stop every check, even that of its repair."""
     for name in CONFIG_FILES:
@@ -122,10 +149,14 @@ def _proposed_settings(root: Path, profile: str) -> Settings:
 
 
 def _for_a_pull_request(settings: Settings, proposed: Settings, root: Path, base: Path, profile: str) -> Settings:
-    """The target's settings. A path that the pull request deletes, and drops from its config, is not looked for."""
+    """The target's settings. A path that the pull request deletes, and drops from its config, is not looked for.
+
+    It may have moved, so the paths that the pull request names in its place are then read too.
+    """
 
     def still_there(paths: list[str], kept: list[str]) -> list[str]:
-        return [path for path in paths if path in kept or (root / path).exists()]
+        left = [path for path in paths if path in kept or (root / path).exists()]
+        return left if left == paths else left + [path for path in kept if path not in paths]
 
     return structs.replace(
         settings,

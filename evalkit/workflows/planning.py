@@ -1,11 +1,14 @@
 """Which cases a command covers, which of those it must measure, and what that is likely to cost."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from evalkit._util.errors import InputError
+from evalkit._util.waiting import wait_for
 from evalkit.core.case import Case
 from evalkit.core.catalogue import estimate_tokens, listing
+from evalkit.core.results import Snapshot
 from evalkit.core.run import Baseline
 from evalkit.core.usage import Usage, cost
 from evalkit.models.prices import find_price
@@ -13,8 +16,10 @@ from evalkit.replay.plan import HOST_SAMPLE, Plan, make_plan, quick_cases
 from evalkit.store.baseline import baseline_file
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
+from evalkit.workflows.sampling import policy_of
 
 _PROMPT_OVERHEAD = 120
+_IMAGINED_CHECKS = 20
 
 
 def covered(project: Project, options: Options) -> list[Case]:
@@ -62,25 +67,48 @@ def baseline_to_gate(project: Project, options: Options) -> Baseline:
 
 
 def dry_run(project: Project, options: Options) -> dict[str, Any]:
-    return forecast(project, plan_for(project, options)[1])
+    plan = plan_for(project, options)[1]
+    judged = options.gate and project.router.paid and plan.to_run
+    return forecast(project, plan, wait_for(_further_trials(project, plan, options.upgrade)) if judged else {})
 
 
-def forecast(project: Project, plan: Plan) -> dict[str, Any]:
-    """What the first pass would cost with nothing cached. Confirmation and blame come on top."""
-    usage, calls, paid = Usage(), 0, project.router.paid
-    prompt = estimate_tokens(listing(project.library)) + _PROMPT_OVERHEAD
+async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> dict[str, float]:
+    """For each case, if the change is harmless. It is the mean of a few imagined checks."""
+    from evalkit.gate.forecast import Imagined
+
+    before, policy, trials = project.baseline, policy_of(project), Counter[str]()
+    assert before
+    checks = max(1, min(_IMAGINED_CHECKS, 3000 // len(plan.to_run)))
+    for seed in range(checks):
+        sampler = Imagined(before, project.settings.concurrency, seed)
+        results = {case.id: sampler.result(case) for case in plan.to_run}
+        now = Snapshot(before.identity, project.library, results, before.date, code=project.router.code)
+        if upgrade:
+            await policy.judge_model(before, now, sampler)
+        if not upgrade or before.library.hash != now.library.hash:
+            await policy.judge(before, now, sampler, blame=False)
+        trials += sampler.trials
+    return {key: number / checks for key, number in trials.items()}
+
+
+def forecast(project: Project, plan: Plan, further_trials: Mapping[str, float] | None = None) -> dict[str, Any]:
+    """What the plan would cost with nothing cached. Confirming and blaming a regression come on top."""
+    paid, prompt = project.router.paid, estimate_tokens(listing(project.library)) + _PROMPT_OVERHEAD
+    first_calls, calls, sent, received = 0, 0.0, 0.0, 0.0
     for case in plan.to_run if paid else ():
         turns, each = _one_trial(project, case, prompt)
-        for _ in range(project.settings.trials):
-            usage += each
-            calls += turns
+        trials = project.settings.trials + (further_trials or {}).get(case.id, 0)
+        first_calls += project.settings.trials * turns
+        calls, sent, received = calls + trials * turns, sent + trials * each.input, received + trials * each.output
+    usage = Usage(input=round(sent), output=round(received))
     return {
         "format": 1,
         "profile": project.profile,
         "to_run": len(plan.to_run),
         "reused": len(plan.reused),
         "reasons": dict(Counter(plan.reasons.values()).most_common()),
-        "model_calls": calls,
+        "model_calls": round(calls),
+        "first_pass_calls": first_calls,
         "input_tokens": usage.input,
         "output_tokens": usage.output,
         "cost_usd": cost(usage, find_price(project.settings, None) if paid else None),

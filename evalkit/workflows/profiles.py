@@ -46,7 +46,7 @@ def gated_projects(
 
 
 def _unchecked(config: Config, checked: list[str], with_baseline: list[str]) -> Iterator[ProfileUnchecked]:
-    for name in config.profiles[1:]:
+    for name in config.profiles:
         if name not in checked and (name in with_baseline or not config.settings(name, {}).offline):
             yield ProfileUnchecked(profile=name, has_baseline=name in with_baseline)
 

@@ -13,7 +13,8 @@ from evalkit._util.git import git
 from evalkit.config.settings import Config
 from evalkit.core.case import Case
 from evalkit.core.findings import Finding, Waiver
-from evalkit.core.notes import ProfileRemoved, SettingsIgnored, Weakened
+from evalkit.core.notes import BeyondProxy, ProfileRemoved, SettingsIgnored, Weakened
+from evalkit.core.router import changed_skills, model_view
 from evalkit.core.run import Run
 from evalkit.core.strictness import is_as_strict
 from evalkit.store.baseline import baseline_file, read_baseline
@@ -50,7 +51,7 @@ def reviewed(project: Project, run: Run, approve: bool) -> Run:
     # To approve the removal of a case is to approve whatever becomes of it.
     removed = {note.case for note in taken_away if isinstance(note, Weakened)}
     on_removed = [found for found in run.findings.regressions if run.now.results[found.case].case.former_id in removed]
-    on_approval = (*(each.waiver(APPROVED) for each in (*taken_away, *on_removed)), *_proposed_waivers(project))
+    on_approval = (*(each.waiver(APPROVED) for each in (*taken_away, *on_removed)), *_proposed_waivers(project, run))
     run = replace(run, findings=run.findings.noting(*taken_away, *_ignored_settings(project, proposed)))
     return replace(run, waivers=on_approval) if approve else replace(run, awaiting_approval=on_approval)
 
@@ -65,17 +66,24 @@ def _weakened_cases(target: Project, proposed: Project) -> Iterator[Weakened]:
     hashes = {case.hash for case in by_id.values()}
     for old in (measurable(case.renaming(proposed.renamed)) for case in target.cases):
         new = by_id.get(old.id)
-        if old.hash not in hashes and not (new and is_as_strict(new, than=old)):
+        record = proposed.baseline.results.get(old.id) if proposed.baseline else None
+        excused = bool(new and new.xfail and not old.xfail and not (record and record.outcome.failing))
+        if excused or (old.hash not in hashes and not (new and is_as_strict(new, than=old))):
             yield Weakened(case=old.id, removed=new is None, file=old.file, line=old.line)
 
 
-def _proposed_waivers(project: Project) -> list[Waiver]:
+def _proposed_waivers(project: Project, run: Run) -> list[Waiver]:
     """Those that the pull request adds to the baseline. One that the target has was written for an earlier finding."""
     file = baseline_file(project.profile)
     project.tree.path(file)
     proposed = read_baseline(project.root, file)
+    if proposed is None:
+        return []
     earlier = set(project.baseline.waivers if project.baseline else ())
-    return [waiver for waiver in proposed.waivers if waiver not in earlier] if proposed else []
+    # What a proxy cannot clear is accepted with no reason, so there the accepting itself is what gets approved.
+    unaccepted = changed_skills(proposed.library.borrowing_resources(project.library), project.library, model_view)
+    taken_in = [n for n in run.findings.notes if isinstance(n, BeyondProxy) and set(n.skills).isdisjoint(unaccepted)]
+    return [*(waiver for waiver in proposed.waivers if waiver not in earlier), *(n.waiver(APPROVED) for n in taken_in)]
 
 
 def _ignored_settings(project: Project, proposed: Config) -> Iterator[SettingsIgnored]:

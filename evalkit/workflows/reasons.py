@@ -12,7 +12,7 @@ from evalkit.core.verdict import verdict
 from evalkit.report.notices import notices_of
 from evalkit.workflows.audit import QUARTER_DAYS, STANDING_KINDS
 
-_FOR_A_MAINTAINER = (notes.Weakened, notes.ProfileRemoved)
+_FOR_A_MAINTAINER = (notes.Weakened, notes.ProfileRemoved, notes.BeyondProxy)
 
 
 @dataclass(frozen=True)

@@ -43,14 +43,16 @@ def _open_access(project: Project, options: Options) -> Access:
     return Access(settings, folder, read_cache=options.cache, backend=options.backend)
 
 
-def policy_of(project: Project, runner: Runner) -> Policy:
+def policy_of(project: Project) -> Policy:
     if not project.router.noisy:
         from evalkit.gate.proxy import ProxyPolicy
 
         return ProxyPolicy(project.router.view)
+    from evalkit.gate.effort import EFFORTS, GLANCE
     from evalkit.gate.statistical import StatisticalPolicy
 
-    return StatisticalPolicy(project.router.view, runner.fingerprints.measured_on)
+    effort = EFFORTS[project.settings.effort or ("lean" if project.router.hosted else "standard")]
+    return StatisticalPolicy(project.router.view, GLANCE if project.settings.offline else effort)
 
 
 def snapshot_of(project: Project, runner: Runner, library: Library, results: Iterable[Result]) -> Snapshot:
@@ -65,4 +67,5 @@ def snapshot_of(project: Project, runner: Runner, library: Library, results: Ite
         date=date.today().isoformat(),
         served_model=served[0][0] if served else served_before,
         price=runner.access.model().price if project.router.paid else project.settings.price,
+        code=project.router.code,
     )

@@ -1,9 +1,12 @@
-"""`check --upgrade`: judge the edits on the new model, then the model on the unedited skills."""
+"""`check --upgrade`: judge the model on the unedited skills, then the edits on the new model."""
 
 from dataclasses import replace
 
-from evalkit.core.findings import Findings, Unjudged
-from evalkit.core.results import Snapshot
+from msgspec import structs
+
+from evalkit.core.evidence import Evidence
+from evalkit.core.findings import Findings, Gain, Unjudged
+from evalkit.core.results import Result, Snapshot
 from evalkit.gate.policy import Policy
 from evalkit.replay.runner import Runner
 from evalkit.workflows.opening import Project
@@ -19,11 +22,35 @@ async def judge_upgrade(
     again = known if unedited else await runner.measure(before.library, [r.case for r in known], fresh=True)
     upgraded = snapshot_of(project, runner, before.library, again)
 
-    of_edits = await policy.judge(upgraded, now, runner)
-    failing = {key: result for key, result in upgraded.results.items() if now.results[key].outcome.failing}
-    unexplained = {key: r for key, r in failing.items() if key not in {found.case for found in of_edits.regressions}}
-    of_model = await policy.judge_model(before, replace(upgraded, results=unexplained), runner)
-    # Those trials were on the old skills, so they can stand for today's only where the two agree.
-    usable = {key: r for key, r in of_model.typical.items() if runner.fingerprints.measured_on(now.library, r)}
+    of_model = await policy.judge_model(before, upgraded, runner)
     errored = [Unjudged(case=r.case.id, error=r.outcome.error) for r in again if r.outcome.error and not unedited]
-    return upgraded, (of_edits | replace(of_model, typical=usable)).stating(*errored)
+    # The edits are judged as if the new model's trials on the old skills had been accepted.
+    records = {key: _as_a_record(result, of_model, upgraded) for key, result in upgraded.results.items()}
+    to_judge = {key: result for key, result in now.results.items() if not (unedited and key in records)}
+    of_edits = await policy.judge(replace(upgraded, results=records), replace(now, results=to_judge), runner)
+
+    # A loss to the model stands unless today's skills mend it, and one to an edit is the more useful to know.
+    mended = {key for key, state in of_edits.cases.items() if isinstance(state, Gain)}
+    of_model = replace(of_model, cases={key: state for key, state in of_model.cases.items() if key not in mended})
+    findings = (of_model | of_edits).stating(*of_model.regressions, *of_edits.regressions, *errored)
+    if not unedited:
+        findings = replace(findings, typical=_typical_today(of_model, of_edits, now), trials=of_edits.trials)
+    return upgraded, findings
+
+
+def _as_a_record(result: Result, of_model: Findings, upgraded: Snapshot) -> Result:
+    key = result.case.id
+    if key not in of_model.trials:
+        return result
+    evidence = Evidence(anchor="", counts=of_model.trials[key].on_today.capped(), code=upgraded.code)
+    return structs.replace(of_model.typical.get(key, result), evidence=evidence)
+
+
+def _typical_today(of_model: Findings, of_edits: Findings, now: Snapshot) -> dict[str, Result]:
+    """Where the edits changed nothing, the usual trial on the old skills stands for today's."""
+    unchanged = {
+        key: structs.replace(usual, fingerprint=now.results[key].fingerprint)
+        for key, usual in of_model.typical.items()
+        if usual.outcome != now.results[key].outcome and usual.trace.reached == now.results[key].trace.reached
+    }
+    return unchanged | dict(of_edits.typical)

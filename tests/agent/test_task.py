@@ -233,7 +233,7 @@ def test_inline_puts_every_body_in_the_prompt_so_any_body_edit_reruns(agent, ser
     agent.baseline("--router", "inline")
     assert server.requests[0].system.count("Do it.") == 3
     agent.skill("logs", "Sorts syslog lines into a table.", "Another body.")
-    assert agent.ok("check", "--router", "inline", "--json").json["totals"]["model_calls"] == 7
+    assert agent.ok("check", "--router", "inline", "--dry-run", "--json").json["to_run"] == 7
 
 
 def test_a_miss_by_the_retriever_is_its_own_cause(agent, server):

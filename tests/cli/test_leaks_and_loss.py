@@ -52,7 +52,15 @@ def test_a_parameter_reaches_the_server_but_no_file(agent, server):
     assert (done.code, "sesame" in done.err) == (2, False)
 
 
-@pytest.mark.parametrize(("name", "key"), [("key.txt", "opensesame"), ("notes.md", "Zq7LongKeyOfNoKnownShape4471")])
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("key.txt", "opensesame"),
+        ("api_keys.json", "opensesame"),
+        ("secrets/prod.txt", "opensesame"),
+        ("notes.md", "Zq7LongKeyOfNoKnownShape4471"),
+    ],
+)
 def test_a_key_beside_a_skill_is_not_stored(agent, monkeypatch, name, key):
     monkeypatch.setenv("OPENAI_API_KEY", key if name == "notes.md" else KEY)
     agent.write(f"skills/daily/{name}", f"{key}\n")
@@ -99,10 +107,17 @@ def test_a_killed_accept_leaves_nothing_to_commit(agent):
 SLOW = r"^(\w+\s?)+\.$"
 
 
-@pytest.mark.parametrize("check", [{"regex": [SLOW]}, {"schema": {"properties": {"a": {"pattern": SLOW}}}}])
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"regex": [SLOW]},
+        {"schema": {"properties": {"a": {"pattern": SLOW}}}},
+        {"schema": {"type": "object", "additionalProperties": False, "patternProperties": {SLOW: {}}}},
+    ],
+)
 def test_a_pattern_that_would_hang_is_an_error_that_names_it(agent, server, check):
     words = "The quarterly report covers milestones achieved during the previous working week overall"
-    answer = words if "regex" in check else f'{{"a": "{words}"}}'
+    answer = words if "regex" in check else f'{{"a": "{words}", "{words}": 1}}'
     server.script = lambda asked: Say(answer) if asked.results else by_keyword(asked)
     agent.suite({"id": "x", "query": "standup", "expect": {"output": check}}, skill="daily")
     done = agent("run", "--json")

@@ -12,7 +12,7 @@ from evalkit.core.skill import Library, Skill
 from evalkit.core.trace import Event, Trace
 from evalkit.gate.edits import skill_changes
 from evalkit.scoring.outcome import score
-from evalkit.scoring.stats import binomial_tail, stratified_fisher, wilson
+from evalkit.scoring.stats import stratified_fisher, wilson
 
 SENTENCES = [
     "Sorts logs.",
@@ -35,13 +35,6 @@ def test_the_pooled_test_equals_counting_every_way_to_deal_the_passes():
         totals = list(map(sum, product(*deals)))
         counted = sum(total >= sum(table[0] for table in tables) for total in totals) / len(totals)
         assert stratified_fisher(tables) == pytest.approx(counted)
-
-
-def test_the_binomial_tail_equals_counting():
-    for total, odds in product(range(6), (1, 3)):
-        draws = [draw.count(0) for draw in product(range(odds + 1), repeat=total)]
-        for hits in range(total + 1):
-            assert binomial_tail(hits, total, odds) == pytest.approx(sum(n >= hits for n in draws) / len(draws))
 
 
 def test_intervals_cover_the_true_rate_about_95_times_in_100():

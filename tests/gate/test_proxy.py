@@ -32,3 +32,10 @@ def test_a_chosen_proxy_passes_and_says_only_what_it_found(project):
 def test_a_model_beside_a_proxy_is_not_ignored_in_silence(project):
     project.fill().config('router = "lexical"\nmodel = "big"\n')
     assert "the model big was not asked" in project.baseline().ok("check").out
+
+
+def test_a_file_that_a_task_would_read_counts_too(project):
+    project.fill().suite({"query": "today", "expect": {"output": {"contains": "Do"}}}, skill="daily")
+    project.write("skills/daily/references/rules.md", "Be brief.")
+    project.baseline().write("skills/daily/references/rules.md", "Be rude.")
+    assert project("check").code == 3

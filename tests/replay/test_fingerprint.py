@@ -77,5 +77,7 @@ def test_an_edit_to_a_routers_module_is_seen_within_one_process(project, edited)
     picks = "[s.name for s in library if q.split()[-1] in s.description and s.name not in (BANNED, 'nope')]"
     project.write("mine.py", f"from helper import BANNED\ndef pick(q, library):\n    return {picks}\n")
     assert evalkit.run().to_dict()["skills"]["logs"]["path_correctness"] == 1
+    evalkit.accept()
     project.edit(edited, "nope", "logs")
+    assert {found["basis"] for found in evalkit.check().to_dict()["regressions"]} == {"record"}
     assert evalkit.run().to_dict()["skills"]["logs"]["path_correctness"] == 0

@@ -51,7 +51,7 @@ class Asked:
         self.forced = body.get("tool_choice") == "required"
         self.wants_json = "response_format" in body or "text" in body
         self.skills = dict(re.findall(r"^- (\S+): (.*)$", self.system, re.MULTILINE))
-        self.trial = int(match[1]) if (match := re.match(r"Conversation (\d+)", self.system)) else 0
+        self.trial = int(match[1]) if (match := re.search(r"Conversation (\d+)\.$", self.system)) else 0
         # The tool results since the last user message.
         self.results = []
         for item in self.items:

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from scripted import Say, by_keyword
 
 import evalkit
 from conftest import BASELINE, GREEDY
@@ -164,3 +165,13 @@ def test_a_bad_date_in_a_baseline_is_bad_input(agent):
     agent.baseline().write(BASELINE, json.dumps(json.loads(agent.read(BASELINE)) | {"date": "last week"}))
     done = agent("check")
     assert (done.code, BASELINE in done.err, "date" in done.err) == (2, True, True)
+
+
+@pytest.mark.parametrize("added", ["rubric", "judge"])
+def test_a_check_that_fails_the_first_time_it_is_made_is_not_green(agent, server, added):
+    verdict = Say(json.dumps({"1": {"reason": "It is long.", "holds": False}}))
+    server.script = lambda asked: verdict if asked.body["model"] == "judge" else by_keyword(asked)
+    case = {"id": "x", "query": "standup", "expect": {"output": {"rubric": ["It is brief."]}}}
+    agent.suite(case if added == "judge" else {"id": "x", "query": "standup"}, skill="daily")
+    agent.baseline(*(["--judge", "judge"] if added == "rubric" else [])).suite(case, skill="daily")
+    assert agent("check", "--judge", "judge", "--json").regressed == ["x"]

@@ -42,3 +42,11 @@ def test_a_missing_repeated_or_stale_shard(agent):
     assert "shard 1 again" in agent("merge", SHARDS[0], *SHARDS).err
     agent.skill("daily", GREEDY)
     assert "other skills" in agent("merge", *SHARDS).err
+
+
+def test_a_merge_is_gated_on_what_its_shards_were(agent):
+    agent.baseline().commit()
+    shard(agent, "check", "--locked")
+    assert agent("merge", *SHARDS).code == 1
+    shard(agent, "check", "--base", "main")
+    assert "--base main" in agent("merge", *SHARDS).err

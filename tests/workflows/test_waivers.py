@@ -131,3 +131,70 @@ def test_rewording_a_rubric_that_nothing_measures_blocks_nothing(agent, query):
     agent.suite({"id": "x", "query": query, "expect": {"output": {"rubric": ["It is brief."]}}}, skill="daily")
     agent.baseline().commit().edit("suites/main.yaml", "brief", "short")
     assert agent.ok("check", "--base", "main", "--json").json["diff"]["removed"] == []
+
+
+def test_a_reason_for_a_miss_does_not_waive_a_theft(agent):
+    agent.baseline().commit().skill("weekly", "Writes the weekly status report.")
+    agent.ok(*hinted(agent("check"), "accept"))
+    agent.ok("check", "--base", "main", "--approve")
+    agent.skill("daily", f"{DAILY} And milestones.")
+    assert agent("check", "--base", "main", "--approve").code == 1
+
+
+def test_a_known_bad_row_does_not_excuse_another(agent):
+    agent.write("evals/routing.csv", "query,expected_skill\nstandup,daily\nsyslog,lgos\n")
+    agent.baseline().write("evals/routing.csv", "query,expected_skill\nstandup,dialy\nsyslog,logs\n")
+    assert agent("check").code == 3
+
+
+def test_one_accept_settles_a_skill_with_cases_that_stopped_loading(agent):
+    agent.baseline().write("skills/logs/SKILL.md", "")
+    agent.ok(*hinted(agent("check"), "accept"))
+    agent.ok("check")
+
+
+def test_an_upgrade_to_the_same_model_clears_no_growth(agent):
+    agent.config(agent.read("evalkit.toml") + "max_token_growth = 0.1\n")
+    grow_tokens(agent.baseline())
+    assert (agent("check", "--upgrade").code, agent("accept").code) == (1, 2)
+
+
+def test_two_accepts_of_one_run_add_up(agent):
+    agent.baseline().skill("weekly", "Unrelated.")
+    agent("check")
+    assert "still failing the gate: weekly-1" in agent.ok("accept", "--case", "weekly-0", "--reason", "a").out
+    assert "still failing" not in agent.ok("accept", "--case", "weekly-1", "--reason", "b").out
+    agent.ok("check")
+
+
+def test_an_edit_that_only_the_default_proxy_saw_can_be_accepted_and_approved(project):
+    project.fill().baseline().commit().skill("daily", f"{DAILY} Briefly.")
+    assert project("check", "--base", "main", "--approve").code == 3
+    project.ok("accept")
+    project.ok(*hinted(project("check", "--base", "main"), "check --approve"))
+
+
+@pytest.mark.parametrize("way_round", ["subset", "shard", "other proxy"])
+def test_no_part_of_a_run_clears_what_a_proxy_failed(project, way_round):
+    project.ok("init")
+    project.config('router = "lexical"\n')
+    project.baseline().skill("room-booking", "Does things.")
+    if way_round == "subset":
+        project.process("-m", "skills", "-k", "commit", module="pytest")
+    elif way_round == "shard":
+        project("check", "--shard", "1/9")
+    else:
+        project.config('router = "lexical"\nretrieval = {bodies = true}\n')
+        project.ok("run")
+    assert project("accept").code == 2
+
+
+def test_a_pull_request_can_move_a_folder_and_delete_a_skill_with_a_floor(agent):
+    top = agent.read("evalkit.toml")
+    agent.skill("spare", "Has no cases.")
+    agent.move("skills/logs", "more/logs")
+    agent.config(f'{top}skills = ["skills", "more"]\nskill_floors = {{spare = {{misuse_rate = 0.5}}}}\n')
+    agent.baseline().commit().move("more", "ops")
+    agent.remove("skills/spare")
+    agent.config(f'{top}skills = ["skills", "ops"]\n')
+    agent.ok("check", "--base", "main")

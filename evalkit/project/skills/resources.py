@@ -17,7 +17,7 @@ MAX_FILE_BYTES = 256 * 2**10
 MAX_SKILL_CHARACTERS = 4 * 2**20
 
 _KEY_FILE = re.compile(
-    r"(.*[._-]|api)?(key|token|secrets?|credentials?|passwords?|passwd)(\.(txt|json|ya?ml|toml|ini|cfg))?"
+    r"(.*[._-]|api)?(keys?|token|secrets?|credentials?|passwords?|passwd)(\.(txt|json|ya?ml|toml|ini|cfg))?"
     r"|.*\.(pem|env)|id_(rsa|ecdsa|ed25519)",
     re.IGNORECASE,
 )
@@ -47,7 +47,9 @@ def _resources(skill: Skill, bundles: Bundles) -> dict[str, str]:
 
 def _may_hold_keys(path: Path, folder: Path) -> bool:
     """A .env file can, a file that is named for them can, and so can whatever a link leads out to."""
-    hidden = any(part[0] == "." for part in path.relative_to(folder).parts)
+    hidden = any(
+        part[0] == "." or part.lower() in ("secrets", "credentials") for part in path.relative_to(folder).parts
+    )
     return hidden or bool(_KEY_FILE.fullmatch(path.name)) or not inside(path, folder)
 
 

@@ -29,7 +29,7 @@ function blameBox(at) {
     h("dl.words", blame.fields.map(wordDiff), blame.text && !marked && [h("dt", "sentence"), h("dd", h("mark", blame.text))]);
   if (blamesShown.has(at)) return fold(h("span", "The same edit to ", skillName(blame.skill), " as above"), words);
   blamesShown.add(at);
-  return h("div.blame", h("p", h("span", what), place), words());
+  return h("div.blame", h("p", h("span", what, blame.accepted && ", before the last accept"), place), words());
 }
 
 function regressedCase([id, evidence, note, undone], open) {
@@ -56,6 +56,13 @@ function regressionsSection() {
 function waivedSection() {
   if (!report.waived.length) return null;
   return section("waived", "Let through with a reason", null, some(report.waived, 5, (group) => findingGroup(group, "plain", false)));
+}
+
+function gainsSection() {
+  if (!report.gains.length) return null;
+  const evidence = new Map(report.gains.map((gain) => [gain.case, gain.evidence]));
+  const columns = [CASE_COLUMN, EXPECTED_COLUMN, { label: "Evidence", cell: (row) => evidence.get(row.id) }];
+  return section("gains", "Confirmed gains", null, caseTable([...evidence.keys()].map((id) => caseById.get(id)), 10, columns).element);
 }
 
 function adviceSection() {

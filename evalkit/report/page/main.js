@@ -3,7 +3,7 @@
 const list = new CaseList();
 const drawer = h("dialog", { "aria-labelledby": "case-title" });
 const sections = [
-  regressionsSection(), waivedSection(), adviceSection(), diffSection(), upgradeSection(), skillsSection(), confusionSection(),
+  regressionsSection(), waivedSection(), gainsSection(), adviceSection(), diffSection(), upgradeSection(), skillsSection(), confusionSection(),
   kindsSection(), causesSection(), forbidOnlySection(), luckySection(), tokensSection(), permissionsSection(),
   unstableSection(), cases.length > 0 && list.element,
 ].filter(Boolean);
