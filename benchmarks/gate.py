@@ -33,7 +33,7 @@ GUILTY = "It takes on nearby work too."
 PLANTED = {"0.99 to 0.02": (0.99, 0.02), "0.99 to 0.3": (0.99, 0.3), "0.7 to 0.1": (0.7, 0.1)}
 LOSSES = [*PLANTED, "skill loses 12%", "all lose 8%"]
 ROWS = ["no effect", "jiggle 0.5", "order shock", *LOSSES, "erosion", "upgrade, as good", "upgrade, 8% worse"]
-FURTHER_ROWS = ["drift", "claimed skill loss", *(f"blame: {row}" for row in LOSSES)]
+FURTHER_ROWS = ["latency", "drift", "claimed skill loss", *(f"blame: {row}" for row in LOSSES)]
 
 
 class Life:
@@ -160,7 +160,16 @@ async def claimed_loss(life, row, tally):
     return await an_edit(life, row, tally)
 
 
+async def latency(life, row, tally):
+    """A harmless edit at 500 ms a call, against the time that it would take if no connection were ever idle."""
+    life.world.latency = 0.5
+    run = await an_edit(life, row, tally)
+    tally.update(slowness=run.seconds / (run.spend.calls * 0.5 / life.project.settings.concurrency))
+    return run
+
+
 SCENES = {
+    "latency": latency,
     "blame": among_other_edits,
     "erosion": erosion,
     "upgrade": upgrade,
@@ -188,6 +197,7 @@ def described(tally, cases):
             f"diff {tally['diff_bytes'] / runs / 1000:.1f} kB, cache {tally['cache_hits'] / tally['calls']:.0%}, "
             f"earlier check not green in {tally['first_not_green']}"
         ),
+        "slowness": lambda: f"{tally['slowness'] / runs:.2f} times the least time",
         "edits": lambda: f"after {tally['edits'] / runs:.1f} edits",
         "calls_after": lambda: f"red in {tally['red']}, then {tally['calls_after'] / runs / cases:.2f} calls a case",
         "claimed": lambda: f"claimed {tally['claimed'] / runs:.0%}",
@@ -198,10 +208,10 @@ def described(tally, cases):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="?", type=int, default=300)
-    parser.add_argument("--rows", nargs="+", choices=ROWS + FURTHER_ROWS, default=ROWS + FURTHER_ROWS)
+    parser.add_argument("--rows", nargs="+", choices=ROWS + FURTHER_ROWS, default=ROWS)
     parser.add_argument("--cases", nargs="+", type=int, default=[20, 60, 300])
     parser.add_argument("--answers", nargs="+", choices=["random", "fixed"], default=["random", "fixed"])
-    parser.add_argument("--noise", choices=["fitted", "tuned", "noisy"], default="fitted")
+    parser.add_argument("--noise", choices=["fitted", "tuned", "noisy", "drifted"], default="fitted")
     parser.add_argument("--effort", choices=["lean", "standard", "thorough"])
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()

@@ -1,5 +1,6 @@
 """Simulated models for the gate's benchmark: how often each case passes, and what an edit does to that."""
 
+import asyncio
 import hashlib
 import json
 import random
@@ -21,6 +22,8 @@ def chances(noise, rng, cases):
         shaky, hopeless = round(0.12 * cases), round(0.08 * cases)
         drawn = [rng.uniform(0.3, 0.9) for _ in range(shaky)] + [0.03] * hopeless + [0.99] * (cases - shaky - hopeless)
         return rng.sample(drawn, cases)
+    if noise == "drifted":
+        return [0.92 * chance for chance in chances("fitted", rng, cases)]
     shape = {"fitted": (0.3, 0.06), "noisy": (2, 0.5)}[noise]
     return [min(max(rng.betavariate(*shape), 0.001), 0.999) for _ in range(cases)]
 
@@ -49,6 +52,7 @@ class World:
     prefixes: set[str] = field(default_factory=set)
     cache_hits: int = 0
     calls: int = 0
+    latency: float = 0.0
 
     def __post_init__(self):
         self.random = random.Random(repr(self.seed))
@@ -80,10 +84,12 @@ class World:
         return None if case // len(self.names) % 2 else self.skill_of(case + 1)
 
     async def send(self, request):
-        """As a `Backend`. A catalogue that it has been sent before counts as served from a prefix cache."""
+        """As a `Backend`. A catalogue that it has answered before counts as served from a prefix cache."""
         system = request.messages[0]
         self.calls += 1
         self.cache_hits += system.text in self.prefixes
+        if self.latency:
+            await asyncio.sleep(self.latency)
         self.prefixes.add(system.text)
         usage = Usage(input=len(system.whole) // 4, output=10 + self.calls % 7)
         if name := self.pick(system.text, system.whole, int(request.messages[-1].text)):

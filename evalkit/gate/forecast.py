@@ -12,9 +12,8 @@ from evalkit.core.results import Job, Result, Snapshot
 from evalkit.core.trace import Event, Trace
 from evalkit.core.usage import Usage
 
-_USUAL_RATE = 0.83
 _WEIGHT_OF_THE_USUAL = 0.36
-"""How public results of hosted models are spread: most cases pass nearly always, and some nearly never."""
+"""In trials. It is so light because, on hosted models, most cases pass nearly always and some nearly never."""
 
 
 class Imagined:
@@ -24,6 +23,8 @@ class Imagined:
         self.width, self.trials = width, Counter[str]()
         self._before, self._random = before, random.Random(seed)
         self._rates: dict[str, float] = {}
+        paths = [record.outcome.path is not False for record in before.results.values()]
+        self._usual = (sum(paths) + 0.1) / (len(paths) + 0.2)
 
     async def run(self, stage: str, jobs: Sequence[Job]) -> list[Result]:
         self.trials.update(job.case.id for job in jobs)
@@ -35,7 +36,7 @@ class Imagined:
             tally = record.evidence.counts.tally("path") if record and record.evidence else (0, 0)
             passed, failed = tally[0], tally[1] - tally[0]
             self._rates[case.id] = self._random.betavariate(
-                passed + _WEIGHT_OF_THE_USUAL * _USUAL_RATE, failed + _WEIGHT_OF_THE_USUAL * (1 - _USUAL_RATE)
+                passed + _WEIGHT_OF_THE_USUAL * self._usual, failed + _WEIGHT_OF_THE_USUAL * (1 - self._usual)
             )
         passes = record is None or self._random.random() < self._rates[case.id]
         outcome = replace(record.outcome if record else Outcome(), path=passes, cause="" if passes else "missed")

@@ -19,7 +19,7 @@ from evalkit.workflows.options import Options
 from evalkit.workflows.sampling import policy_of
 
 _PROMPT_OVERHEAD = 120
-_IMAGINED_CHECKS = 20
+_IMAGINED_CHECKS = 15
 
 
 def covered(project: Project, options: Options) -> list[Case]:
@@ -72,11 +72,11 @@ def dry_run(project: Project, options: Options) -> dict[str, Any]:
     return forecast(project, plan, wait_for(_further_trials(project, plan, options.upgrade)) if judged else {})
 
 
-async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> dict[str, float]:
-    """For each case, if the change is harmless. It is the mean of a few imagined checks."""
+async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> Mapping[str, float]:
+    """For each case, if the change is harmless. It is the middling one of a few imagined checks."""
     from evalkit.gate.forecast import Imagined
 
-    before, policy, trials = project.baseline, policy_of(project), Counter[str]()
+    before, policy, trials = project.baseline, policy_of(project), list[Counter[str]]()
     assert before
     checks = max(1, min(_IMAGINED_CHECKS, 3000 // len(plan.to_run)))
     for seed in range(checks):
@@ -87,8 +87,8 @@ async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> dict[s
             await policy.judge_model(before, now, sampler)
         if not upgrade or before.library.hash != now.library.hash:
             await policy.judge(before, now, sampler, blame=False)
-        trials += sampler.trials
-    return {key: number / checks for key, number in trials.items()}
+        trials.append(sampler.trials)
+    return sorted(trials, key=Counter.total)[len(trials) // 2]
 
 
 def forecast(project: Project, plan: Plan, further_trials: Mapping[str, float] | None = None) -> dict[str, Any]:
