@@ -3,6 +3,7 @@
 python dev.py run [ARGS]     evalkit run, on the example library
 python dev.py test [ARGS]    the tests
 python dev.py lint           ruff, mypy and the floors of the packages
+python dev.py docs           write docs/commands.md from the command line's help
 python dev.py COMMAND ...    any other evalkit command
 """
 
@@ -42,7 +43,7 @@ def main(command="--help", *arguments):
         sys.exit("evalkit needs Python 3.11 or newer.")
     if command in ("-h", "--help"):
         return print(__doc__)
-    install(".[dev]" if command in ("test", "lint") else ".")
+    install(".[dev]" if command in ("test", "lint", "docs") else ".")
     if command == "test":
         module("pytest", "-q", "-n", "auto", *arguments)
     elif command == "lint":
@@ -50,6 +51,8 @@ def main(command="--help", *arguments):
         module("ruff", "format", "--check", ".")
         module("mypy")
         run(PYTHON.with_name("lint-imports"), "--no-cache", "--no-logo")
+    elif command == "docs":
+        run(PYTHON, "tests/support/reference.py")
     else:
         module("evalkit", command, *arguments)
 

@@ -1,4 +1,4 @@
-"""The examples in the docs work. Run this file as a script to write docs/commands.md."""
+"""The examples in the docs work."""
 
 import re
 import shlex
@@ -9,21 +9,14 @@ import tomllib
 import jsonschema
 import pytest
 import yaml
+from reference import REFERENCE, reference
 
 from conftest import REPOSITORY
-from evalkit.cli import COMMANDS, build_parser
+from evalkit.cli import build_parser
 from evalkit.config.settings import Settings
 from evalkit.core.case import Expect, WrittenCase
 
 PAGES = [*REPOSITORY.glob("*.md"), *sorted((REPOSITORY / "docs").glob("*.md"))]
-REFERENCE = REPOSITORY / "docs/commands.md"
-INTRODUCTION = """\
-# Commands
-
-PATH is a project's folder, by default the current one. [Exit codes](formats.md#exit-codes) are the same for all.
-
-For shell completion, load what `evalkit completion SHELL` prints: in bash, `eval "$(evalkit completion bash)"`.
-"""
 
 
 def blocks(language, holding=""):
@@ -35,26 +28,6 @@ def blocks(language, holding=""):
     ]
 
 
-def reference():
-    def table(actions):
-        rows = [
-            f"| `{' '.join(filter(None, [*action.option_strings, action.metavar])) or action.dest}` | {action.help} |"
-            for action in actions
-            if action.dest != "help"
-        ]
-        return "\n".join(["", "| Argument | Meaning |", "|---|---|", *rows, ""]) if rows else ""
-
-    text, shared = INTRODUCTION, []
-    for name, parser in build_parser()._subparsers._group_actions[0].choices.items():
-        own = [action for group in parser._action_groups[:2] for action in group._group_actions]
-        common = [action for action in parser._actions if action not in own]
-        shared = max(shared, common, key=len)
-        also = " It takes the [settings flags](#settings-flags)." if common else ""
-        text += f"\n## {name}\n\n{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}".removesuffix("?") + f".{also}\n"
-        text += table(own)
-    return f"{text}\n## Settings flags\n\nThese override [the config](settings.md).\n{table(shared)}"
-
-
 @pytest.fixture
 def example(project):
     project.ok("init")
@@ -62,7 +35,7 @@ def example(project):
 
 
 def test_the_command_reference_is_current():
-    assert REFERENCE.read_text("utf-8") == reference(), "run `python tests/test_docs.py`"
+    assert REFERENCE.read_text("utf-8") == reference(), "run `python dev.py docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -140,7 +113,3 @@ def test_bash_completes_commands_and_flags(project):
 
     assert offered("evalkit", "che") == ["check"]
     assert offered("evalkit", "check", "--upg") == ["--upgrade"]
-
-
-if __name__ == "__main__":
-    REFERENCE.write_text(reference(), "utf-8")
