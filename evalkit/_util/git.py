@@ -2,16 +2,17 @@
 
 import os
 import subprocess
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 
-def git(folder: Path, *arguments: str, **environment: str) -> str | None:
-    """What git prints, or None if it fails or is not installed."""
+def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, ok: Container[int] = (0,)) -> str | None:
+    """What git prints, or None if it is not installed or its exit code is not `ok`. `env` adds to the environment."""
     command = ["git", *arguments]
     try:
         done = subprocess.run(
-            command, cwd=folder, env=os.environ | environment, capture_output=True, stdin=subprocess.DEVNULL
+            command, cwd=folder, env={**os.environ, **(env or {})}, capture_output=True, stdin=subprocess.DEVNULL
         )
     except OSError:
         return None
-    return os.fsdecode(done.stdout).rstrip("\r\n") if done.returncode == 0 else None
+    return os.fsdecode(done.stdout).rstrip("\r\n") if done.returncode in ok else None

@@ -15,6 +15,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--case", action="append", default=[], metavar="ID", help="accept this case; may be repeated")
     parser.add_argument("--skill", action="append", default=[], metavar="NAME", help="accept this skill's cases")
     parser.add_argument("--all", action="store_true", help="accept every regression, as for a model upgrade")
+    parser.add_argument("--retire", action="store_true", help="let the reason cover only cases that left the suite")
     parser.add_argument("--reason", default="", metavar="TEXT", help="why a regression is meant; the baseline keeps it")
 
 
@@ -27,6 +28,7 @@ def main(args: Namespace) -> int:
         skills=args.skill,
         all=args.all,
         reason=args.reason,
+        retire=args.retire,
     )
     if args.json:
         shared.print_json({"format": 1, "baselines": done})

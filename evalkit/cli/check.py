@@ -14,9 +14,9 @@ from evalkit.workflows.profiles import gated_projects
 def arguments(parser: ArgumentParser) -> None:
     shared.add_evaluation(parser)
     parser.add_argument(
-        "--base", metavar="REF_OR_DIR", help="take the baseline and all settings from the target branch"
+        "--base", metavar="REF_OR_DIR", help="judge the merge with the target branch, by its baseline and settings"
     )
-    parser.add_argument("--approve", action="store_true", help="with --base: allow removed or weakened cases")
+    shared.add_maintainers(parser)
     parser.add_argument("--locked", action="store_true", default=None, help="fail if skills differ from the lock file")
     parser.add_argument("--quick", action="store_true", help="only changed skills, their neighbours and no-skill cases")
     parser.add_argument(
@@ -29,8 +29,13 @@ def main(args: Namespace) -> int:
     outputs = None if args.dry_run else shared.outputs(args)
     if args.approve and not args.base:
         raise InputError("--approve goes with --base. To accept a regression here, use `evalkit accept`.")
+    if args.run_code and not args.base:
+        raise InputError("--run-code goes with --base. Without that, the project's own code runs anyway.")
     overrides, one_by = shared.overrides(args) | {"lock": args.locked}, "--profile" if args.shard else ""
-    with gated_projects(args.path, args.profile, overrides, args.base, one_by) as (projects, notes):
+    with gated_projects(args.path, args.profile, overrides, args.base, one_by, run_code=args.run_code) as (
+        projects,
+        notes,
+    ):
         options = Options(
             gate=True,
             cache=not args.no_cache,

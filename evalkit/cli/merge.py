@@ -15,7 +15,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("shards", nargs="+", type=Path, metavar="DIR", help="the folder of each shard's run")
     parser.add_argument("--path", default=".", help="the project's folder (default: here)")
     parser.add_argument("--base", metavar="REF_OR_DIR", help="as the shards of `check` were given it")
-    parser.add_argument("--approve", action="store_true", help="with --base: allow removed or weakened cases")
+    shared.add_maintainers(parser)
     shared.add_json(parser)
     shared.add_agent(parser)
     shared.add_outputs(parser)
@@ -30,16 +30,14 @@ def main(args: Namespace) -> int:
     # A stored run never chooses the endpoint, or code to import.
     args.model = args.model or first.now.identity.model
     args.router = args.router or shards.chosen_router()
-    with (
-        gated_projects(args.path, first.profile, shared.overrides(args), args.base) as ([project], _),
-        shared.progress() as watch,
-    ):
+    opening = gated_projects(args.path, first.profile, shared.overrides(args), args.base, run_code=args.run_code)
+    with opening as ([project], notes), shared.progress() as watch:
         options = Options(
             gate=first.gated,
             upgrade=first.upgraded is not None,
             approve=args.approve,
             measured=shards.measured_on(project),
-            notes=tuple(shards.notes()),
+            notes=(*notes, *shards.notes()),
             invocation=shared.invocation(args),
             watch=watch,
         )

@@ -73,6 +73,11 @@ def add_evaluation(parser: ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="say what would run, why, and the cost")
 
 
+def add_maintainers(parser: ArgumentParser) -> None:
+    parser.add_argument("--approve", action="store_true", help="with --base: allow removed or weakened cases")
+    parser.add_argument("--run-code", action="store_true", help="with --base: run the change's own router code")
+
+
 def _shard(text: str) -> tuple[int, int]:
     index, _, total = text.partition("/")
     if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
@@ -129,6 +134,7 @@ def invocation(args: Namespace) -> Invocation:
         "offline",
         "run_scripts",
         "all_cases",
+        "run_code",
     ):
         flag, value = f"--{name.replace('_', '-')}", getattr(args, name, None)
         if value is True:

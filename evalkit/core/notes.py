@@ -348,3 +348,36 @@ class ProfileRemoved(_Failure, frozen=True):
 
 class SettingsIgnored(_Warning, frozen=True):
     keys: tuple[str, ...]
+
+
+class Behind(Finding, frozen=True):
+    """The target has changes that the branch lacks, so their merge was judged."""
+
+    base: str
+
+
+class NoSharedHistory(_Warning, frozen=True):
+    base: str
+
+
+class Untouched(Finding, frozen=True):
+    """The pull request changes nothing that the gate reads, so what the baseline does not cover was left out."""
+
+    left_out: int
+
+
+class CodeNotRun(_Gap, frozen=True):
+    """The pull request changes the project's own router, and the target's code ran in its place."""
+
+
+class NoBaselineYet(Finding, frozen=True):
+    """The target has none, so its skills were measured now."""
+
+
+class FirstBaseline(Finding, frozen=True):
+    """The pull request adds it."""
+
+    identity: Identity
+    passes: Tally
+    current: bool
+    """It is of the skills and cases that the pull request has."""

@@ -24,6 +24,7 @@ class _Commands:
         self._base = ["--base", given.base] if given.base else []
         self._upgrade = ["--upgrade"] if run.upgraded else []
         self._source = ["--from", given.out] if given.out else []
+        self.is_behind = any(isinstance(note, notes.Behind) for note in run.findings.notes)
 
     def run(self) -> str:
         return shlex.join(["evalkit", "run", *self._agent])
@@ -56,6 +57,11 @@ def _after_red(run: Run, commands: _Commands) -> tuple[str, str]:
     if not run.gated:
         return commands.run(), "once that is put right"
     blocking = verdict(run.decision.blocking, run.awaiting_approval).blocking
+    unstored = any(isinstance(note, notes.NoBaselineYet | notes.FirstBaseline) for note in run.findings.notes)
+    if any(isinstance(each, notes.CodeNotRun) for each in blocking):
+        return commands.check("--run-code"), "for a maintainer to run, after reading the change to the code"
+    if not blocking and unstored:
+        return commands.check(), "after a fix. If it is meant, a maintainer can add --approve"
     if not blocking:
         return commands.check("--approve"), "for a maintainer to run, as the pull request has given its reasons"
     if any(isinstance(each, Drifted) for each in blocking):
@@ -76,6 +82,8 @@ def _mend_or_accept(run: Run, findings: Sequence[Finding], commands: _Commands) 
     if len(regressions) == len(findings) and all(found.basis == "model" for found in regressions):
         return commands.accept("--all"), "to move the baseline to the new model as it is"
     meant = f"If it is meant: {commands.accept(*_naming(findings, whole=bool(run.upgraded)))}"
+    if commands.is_behind:
+        return commands.check(), f"after a fix. If it is meant: merge {run.invocation.base}, check again and accept it"
     if run.invocation.base:
         return commands.check(), f"after a fix. {meant}, commit the baseline, and have a maintainer pass --approve"
     if blamed := [blame.skill for found in regressions for blame in found.blame if blame.field == "description"]:

@@ -86,7 +86,7 @@ def _of_cases(group: Sequence[Any]) -> str:
 
 
 def _text(note: Finding) -> str:
-    text = _of_reading(note) or _of_measuring(note) or _of_limits(note) or _of_baseline(note)
+    text = _of_reading(note) or _of_measuring(note) or _of_limits(note) or _of_baseline(note) or _of_pull_request(note)
     assert text, f"{note.kind} has no wording"
     return text
 
@@ -118,11 +118,6 @@ def _of_reading(note: Finding) -> str | None:
             return f"only the agent router lists skills as {note.host} does. Use --router agent."
         case notes.ModelIgnored():
             return f"the model {note.model} was not asked, as the router is {note.router}. Drop `router` to measure it."
-        case notes.SettingsIgnored():
-            return (
-                f"this change to the config is not measured until it is merged: {listed(note.keys)}. "
-                "Run `evalkit check` without --base to try it."
-            )
     return None
 
 
@@ -217,6 +212,41 @@ def _of_baseline(note: Finding) -> str | None:
             return (
                 f"{count(len(note.cases), 'case')} newly failing ({listed(note.cases)}). "
                 "Only `evalkit check` can tell that from noise."
+            )
+    return None
+
+
+def _of_pull_request(note: Finding) -> str | None:
+    match note:
+        case notes.SettingsIgnored():
+            return (
+                f"this change to the config is not measured until it is merged: {listed(note.keys)}. "
+                "Run `evalkit check` without --base to try it."
+            )
+        case notes.Behind():
+            return f"this branch is behind {note.base}, so the merge of the two was judged."
+        case notes.NoSharedHistory():
+            return (
+                f"this clone has no commit that the branch shares with {note.base}, so the branch was judged as it is "
+                "and not as merged. Fetch the history: git fetch --unshallow"
+            )
+        case notes.Untouched():
+            return (
+                f"nothing was measured for this change. The target branch has no result to reuse for "
+                f"{count(note.left_out, 'case')}, which `evalkit check` there would run."
+            )
+        case notes.CodeNotRun():
+            return (
+                "this change edits the router's own code, which --base does not run. "
+                "A maintainer who has read it can have it measured with --run-code."
+            )
+        case notes.NoBaselineYet():
+            return "the target branch has no baseline, so its skills were measured now, on this change's cases."
+        case notes.FirstBaseline():
+            stale = "" if note.current else " Skills or cases have changed since, which the next check will measure."
+            return (
+                f"this change adds the first baseline, from {note.identity}: {note.passes.passed:,} of "
+                f"{count(note.passes.trials, 'case')} pass. It guards every change after this one.{stale}"
             )
         case notes.ProfileRemoved():
             return (

@@ -2,7 +2,7 @@
 
 from evalkit._util.text import count, listed
 from evalkit.core.findings import Regression, Unstable
-from evalkit.core.notes import Sensitivity, Unread
+from evalkit.core.notes import Sensitivity, Unread, Untouched
 from evalkit.core.outcome import Tally
 from evalkit.core.run import Run
 from evalkit.report.report import Notice, RegressionRow
@@ -90,6 +90,8 @@ def _green(run: Run, totals: Totals) -> str:
     unchecked = f"{unchecked} only as far as this router can check." if totals.unchecked else ""
     if not run.gated:
         return f"{totals.passed:,} of {cases} passed.{unchecked}"
+    if any(isinstance(note, Untouched) for note in run.findings.notes):
+        return "This change touches no skill or case, so it cannot have broken one."
     if not totals.cases:
         return "No case was selected, so none ran."
     if waived := [finding for finding, _ in run.decision.waived if not isinstance(finding, Unread)]:

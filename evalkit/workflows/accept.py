@@ -49,6 +49,8 @@ class Accepted:
 
 def accept_runs(runs: Sequence[tuple[Project, Run]], choice: Choice) -> list[Accepted]:
     """Each run is of one profile. No baseline is written unless all can be."""
+    if choice.retiring and (not choice.reason or choice.partial or choice.everything):
+        raise InputError('--retire takes a --reason "...", and no --case, --skill or --all.')
     acceptances = [_Acceptance(project, run, choice) for project, run in runs]
     _refuse_unknown("case", choice.cases, {key for each in acceptances for key in each.cases})
     _refuse_unknown("skill", choice.skills, {name for each in acceptances for name in each.skills})
@@ -105,8 +107,10 @@ class _Acceptance:
         if old:
             self._refuse_unjudged(old, chosen)
         findings = self._findings(old)
-        settled = settle(findings, self._waivers_in_force(old), choice, named) if old else self._first(findings)
-
+        departed = {case.id for case in project.departed}
+        settled = (
+            settle(findings, self._waivers_in_force(old), choice, named, departed) if old else self._first(findings)
+        )
         settled = replace(settled, waived=[*settled.waived, *self._rest_of_pools(settled.waived, chosen)])
 
         same_agent = old if old and old.identity == run.now.identity else None

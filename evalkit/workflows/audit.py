@@ -106,7 +106,8 @@ def of_run(project: Project, run: Run) -> Iterator[Finding]:
     if run.shard:
         yield notes.Shard(index=run.shard[0], total=run.shard[1])
     elif run.left_out:
-        yield notes.Partial(left_out=len(run.left_out))
+        if not any(isinstance(note, notes.Untouched) for note in run.findings.notes):
+            yield notes.Partial(left_out=len(run.left_out))
     elif settings.floors != Floors() or settings.skill_floors:
         in_the_suite = {
             key: result for key, result in run.now.results.items() if not (result.case.former_id or result.case.xfail)

@@ -42,6 +42,7 @@ def check(
     cache: bool = True,
     base: str | None = None,
     approve: bool = False,
+    run_code: bool = False,
     quick: bool = False,
     upgrade: bool = False,
     **settings: Any,
@@ -50,7 +51,10 @@ def check(
     outputs = cleared_outputs(path, out, confined=bool(base))
     invocation = Invocation(path=str(path), base=str(base or ""), out=str(out or ""))
     options = Options(gate=True, cache=cache, approve=approve, quick=quick, upgrade=upgrade, invocation=invocation)
-    with gated_projects(path, profile, settings, base and str(base), "profile=") as (projects, notes):
+    with gated_projects(path, profile, settings, base and str(base), "profile=", run_code=run_code) as (
+        projects,
+        notes,
+    ):
         runs = evaluate_all(projects, replace(options, notes=notes), outputs.out)
     publish(runs, outputs)
     return runs[0]
@@ -65,12 +69,13 @@ def accept(
     skills: Sequence[str] = (),
     all: bool = False,
     reason: str = "",
+    retire: bool = False,
 ) -> list[Accepted]:
     """Make the latest run, or the one in `source`, the baseline of each profile that it covers."""
     runs = read_runs(Path(source) if source else default_out(path))
     if not (wanted := [each for each in runs if profile in (None, each.profile)]):
         raise InputError(f"the latest run is of the profile {runs[0].profile!r}. Run with --profile {profile} first.")
-    choice = Choice(_names(cases), _names(skills), all, reason.strip())
+    choice = Choice(_names(cases), _names(skills), all, reason.strip(), retire)
     return accept_runs([(open_project(path, each.profile), each) for each in wanted], choice)
 
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from evalkit._util.errors import InputError
 from evalkit.config.settings import Floors
 from evalkit.core.case import Case
 from evalkit.core.findings import Finding, Findings
-from evalkit.core.notes import AdviceOnly, HostSample, OtherBaseline, Recorded
-from evalkit.core.run import Baseline, Read, Run
+from evalkit.core.notes import AdviceOnly, Behind, HostSample, OtherBaseline, Recorded, Untouched
+from evalkit.core.run import Read, Run
 from evalkit.core.trace import Trace
 from evalkit.gate.canary import check_canary
 from evalkit.replay.plan import HOST_SAMPLE, Plan
@@ -23,14 +24,22 @@ from evalkit.workflows.check import gated
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import baseline_to_gate, covered, plan_for
+from evalkit.workflows.pull_request import is_untouched
 from evalkit.workflows.sampling import running, snapshot_of
+from evalkit.workflows.stand_in import measure_target
 
 
 async def evaluate(project: Project, options: Options) -> Run:
     started = time.perf_counter()
-    if options.advice:
-        project, options = await _under_the_proxy(project, options)
+    if options.record and (behind := next((note for note in options.notes if isinstance(note, Behind)), None)):
+        raise InputError(f"--record would write into a scratch merge. Merge {behind.base} into the branch first.")
+    options = _without_needless_trials(project, options)
     cases, plan = plan_for(project, options)
+    if options.advice and plan.to_run:
+        project, options = await _under_the_proxy(project, options)
+        cases, plan = plan_for(project, options)
+    else:
+        options = replace(options, advice=False)
     async with AsyncExitStack() as stack:
         watch = options.watch
         if writer := options.out and stack.enter_context(writing_run(options.out)):
@@ -41,6 +50,10 @@ async def evaluate(project: Project, options: Options) -> Run:
 
             watch = replace(watch, trace=log)
         runner = await stack.enter_async_context(running(project, replace(options, watch=watch)))
+        if project.baseline and not project.baseline.stored:
+            project, errors = await measure_target(project, runner, plan.to_run)
+            options = replace(options, notes=(*options.notes, *errors))
+            cases, plan = plan_for(project, options)
         run = await _measure(project, options, runner, cases, plan)
         if options.gate:
             run = await gated(project, options, runner, run)
@@ -60,9 +73,19 @@ async def evaluate(project: Project, options: Options) -> Run:
     return run
 
 
+def _without_needless_trials(project: Project, options: Options) -> Options:
+    """A pull request that touches nothing is not made to pay for, or answer for, what its target has yet to accept."""
+    if not (options.gate and options.cache and not options.upgrade and not options.record and is_untouched(project)):
+        return options
+    plan = plan_for(project, options)[1]
+    if not plan.to_run:
+        return options
+    return replace(options, select=set(plan.reused), notes=(*options.notes, Untouched(left_out=len(plan.to_run))))
+
+
 async def _measure(project: Project, options: Options, runner: Runner, cases: list[Case], plan: Plan) -> Run:
     """A first result for each case."""
-    if options.gate and project.router.own:
+    if options.gate and project.router.own and plan.to_run:
         await check_canary(runner, project.library, project.router.identity.router)
     for result in plan.reused.values():
         runner.watch.result(result)
@@ -100,10 +123,11 @@ async def _under_the_proxy(project: Project, options: Options) -> tuple[Project,
         return project, replace(options, advice=False)
     settings = structs.replace(project.settings, router=PROXY, model=None, floors=Floors(), skill_floors={})
     project = replace(project, settings=settings)
-    cases = [result.case for result in before.results.values()]
-    again = (await evaluate(replace(project, library=before.library, cases=cases, baseline=None), Options())).now
-    stand_in = Baseline(again.identity, again.library, again.results, before.date, waivers=before.waivers)
-    stand_in.lists_unread = before.lists_unread
+    stand_in = replace(before, identity=project.router.identity, anchors={}, served_model="", price=None)
+    if before.stored:
+        cases = [result.case for result in before.results.values()]
+        again = await evaluate(replace(project, library=before.library, cases=cases, baseline=None), Options())
+        stand_in.results = again.now.results
     notes = (*options.notes, AdviceOnly(needed=before.identity))
     return replace(project, baseline=stand_in), replace(options, notes=notes)
 

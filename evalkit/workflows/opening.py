@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,20 +23,31 @@ from evalkit.replay.fingerprint import Fingerprints
 from evalkit.routers.spec import Spec
 from evalkit.scoring.compare import matched
 from evalkit.store.baseline import baseline_file, read_baseline
+from evalkit.workflows.branches import Branches
 
 
 @dataclass(kw_only=True)
 class Project(Contents):
     home: Path
-    """Where the settings, baseline, recording and router code come from: the root, or the target branch."""
+    """Where the settings, baseline and recording come from: the root, or the target branch."""
     profile: str
     settings: Settings
     baseline: Baseline | None
     """Its cases have the ids, and its skills the keys, that they have today."""
+    target: "Project | None" = None
+    """Of a pull request: the project as its target branch has it, if that has skills."""
+    has_commits: bool = False
+    """Of a pull request: it is a branch of its own."""
+    runs_own_code: bool = False
+    """Of a pull request: a maintainer has let its router code run."""
+
+    @property
+    def code_root(self) -> Path:
+        return self.root if self.runs_own_code else self.home
 
     @cached_property
     def router(self) -> Spec:
-        return Spec(self.settings, self.home)
+        return Spec(self.settings, self.code_root)
 
     @property
     def is_pull_request(self) -> bool:
@@ -57,12 +69,14 @@ def open_project(
     path: str | Path,
     profile: str | None = None,
     overrides: Mapping[str, Any] | None = None,
-    base: Path | None = None,
+    branches: Branches | None = None,
     *,
     mask_keys: bool = True,
+    run_code: bool = False,
 ) -> Project:
-    """With `base`, only skills and suites come from `path`, and no link out of it is followed."""
-    root, profile = project_root(path), profile or DEFAULT_PROFILE
+    """Of a pull request, only skills and suites are read, and no link out of it is followed."""
+    root, profile = branches.merged if branches else project_root(path), profile or DEFAULT_PROFILE
+    base = branches.target if branches else None
     home = base or root
     config = Config(home)
     settings = config.settings(profile, overrides or {})
@@ -70,16 +84,20 @@ def open_project(
     for each in all_settings if mask_keys else ():
         protect_credentials(each)
     everyones = [folder for each in all_settings[1:] for folder in each.skills]
+    target = _open_target(base, profile, overrides) if base else None
     if base:
         everyones = [folder for folder in everyones if (root / folder).exists()]
         proposed = _proposed_settings(root, profile)
-        settings = _for_a_pull_request(settings, proposed, root, base, profile)
+        settings = _for_a_pull_request(settings, proposed, root, target)
+        settings.command = (run_code and proposed.command) or settings.command
     tree = walk(root, [*everyones, *settings.skills, *settings.suites], settings.exclude, confined=bool(base))
     if base:
         settings = _without_retired(settings, proposed, tree)
 
     baseline = read_baseline(home, baseline_file(profile))
     earlier = Earlier(baseline.library, {r.case.file for r in baseline.results.values()}) if baseline else Earlier()
+    if target and not baseline:
+        earlier = Earlier(target.library, {case.file for case in target.cases})
     if base:
         earlier.retired = _skills_named(settings) - _skills_named(proposed)
     contents = read_contents(tree, settings, config.folders_of_others(profile), earlier, config.file)
@@ -88,13 +106,34 @@ def open_project(
     settings.skill_floors = {name: floor for name, floor in floors.items() if name not in deleted}
     baseline = baseline and _as_of_today(baseline, contents, judged=bool(settings.judge))
     project = Project(**vars(contents), home=home, profile=profile, settings=settings, baseline=baseline)
+    if branches:
+        project.target, project.has_commits, project.runs_own_code = target, branches.has_commits, run_code
 
     routing_only = all(case.routing_only for case in (*project.cases, *project.departed))
     if project.router.needs_resources(any_task=bool(settings.full or settings.judge or not routing_only)):
         project.library = with_resources(project.library, tree)
     if baseline:
         _complete(baseline, project)
+    elif base:
+        project.baseline = _standing_in(project)
     return project
+
+
+def _open_target(base: Path, profile: str, overrides: Mapping[str, Any] | None) -> Project | None:
+    """None before its first skill. A pull request that adds the first has nothing to lose."""
+    has_baseline = (base / baseline_file(profile)).exists()
+    if has_baseline or Config(base).found or walk(base, [], [], confined=False).skill_files:
+        return open_project(base, profile, overrides)
+    return None
+
+
+def _standing_in(project: Project) -> Baseline:
+    """The target's skills as a baseline that has no results yet. `stand_in` measures them."""
+    library = project.target.library if project.target else project.library
+    if project.target and any(skill.resources is not None for skill in project.library):
+        library = with_resources(library, project.target.tree)
+    today = date.today().isoformat()
+    return Baseline(project.router.identity, library.renaming(project.renamed), {}, today, stored=False)
 
 
 def _as_of_today(baseline: Baseline, contents: Contents, judged: bool) -> Baseline:
@@ -148,7 +187,7 @@ def _proposed_settings(root: Path, profile: str) -> Settings:
     return config.settings(profile if profile in config.profiles else DEFAULT_PROFILE, {})
 
 
-def _for_a_pull_request(settings: Settings, proposed: Settings, root: Path, base: Path, profile: str) -> Settings:
+def _for_a_pull_request(settings: Settings, proposed: Settings, root: Path, target: Project | None) -> Settings:
     """The target's settings. A path that the pull request deletes, and drops from its config, is not looked for.
 
     It may have moved, so the paths that the pull request names in its place are then read too.
@@ -162,7 +201,7 @@ def _for_a_pull_request(settings: Settings, proposed: Settings, root: Path, base
         settings,
         skills=still_there(settings.skills, proposed.skills),
         suites=still_there(settings.suites, proposed.suites),
-        renamed=_fair_renames(proposed.renamed, settings.renamed, base, profile) | settings.renamed,
+        renamed=_fair_renames(proposed.renamed, settings.renamed, target) | settings.renamed,
         credentials={},  # a pull request's script could print them in any disguise
     )
 
@@ -178,9 +217,8 @@ def _without_retired(settings: Settings, proposed: Settings, tree: Tree) -> Sett
     return structs.replace(settings, formats=[structs.replace(each, files=files) for each, files in live if files])
 
 
-def _fair_renames(proposed: dict[str, str], known: dict[str, str], base: Path, profile: str) -> dict[str, str]:
+def _fair_renames(proposed: dict[str, str], known: dict[str, str], target: Project | None) -> dict[str, str]:
     """A pull request may give a skill a name of its own, but not pass its cases to another skill."""
-    if not (new_ones := {old: new for old, new in proposed.items() if old not in known}):
-        return {}
-    uses = Counter([*new_ones.values(), *known, *open_project(base, profile).library.names])
+    new_ones = {old: new for old, new in proposed.items() if old not in known}
+    uses = Counter([*new_ones.values(), *known, *(target.library.names if target else ())])
     return {old: new for old, new in new_ones.items() if uses[new] == 1}

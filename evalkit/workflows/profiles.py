@@ -12,13 +12,19 @@ from evalkit.core.findings import Finding
 from evalkit.core.notes import OrphanBaseline, ProfileUnchecked
 from evalkit.project.contents import project_root
 from evalkit.store.baseline import baseline_file, profiles_with_baselines
+from evalkit.workflows.branches import branches
 from evalkit.workflows.opening import Project, open_project
-from evalkit.workflows.pull_request import checked_out
 
 
 @contextmanager
 def gated_projects(
-    path: str | Path, profile: str | None, settings: Mapping[str, Any], base: str | None, one_by: str = ""
+    path: str | Path,
+    profile: str | None,
+    settings: Mapping[str, Any],
+    base: str | None,
+    one_by: str = "",
+    *,
+    run_code: bool = False,
 ) -> Iterator[tuple[list[Project], tuple[Finding, ...]]]:
     """The profile that is named, or else each that has a baseline, and what must be said of the others.
 
@@ -26,11 +32,10 @@ def gated_projects(
     """
     with ExitStack() as stack:
         root = project_root(path)
-        target = stack.enter_context(checked_out(root, base)) if base else None
-        if target == root:
-            raise InputError("--base names the project itself. Give the target branch's ref, or a copy of it.")
-        config = Config(target or root)
-        with_baseline = [name for name in config.profiles if ((target or root) / baseline_file(name)).exists()]
+        sides = stack.enter_context(branches(root, base)) if base else None
+        home = sides.target if sides else root
+        config = Config(home)
+        with_baseline = [name for name in config.profiles if (home / baseline_file(name)).exists()]
         if profile:
             names = [profile]
         elif settings.get("model") or settings.get("router"):
@@ -41,8 +46,11 @@ def gated_projects(
             raise InputError(
                 f"the profiles {listed(names)} have baselines, but this gates one. Name each in turn with {one_by}."
             )
-        projects = [open_project(path, name, settings, target) for name in names]
-        yield projects, () if profile else (*_unchecked(config, names, with_baseline), *_orphans(root))
+        projects = [open_project(path, name, settings, sides, run_code=run_code) for name in names]
+        notes: list[Finding] = [*sides.notes] if sides else []
+        if not profile:
+            notes += [*_unchecked(config, names, with_baseline), *_orphans(projects[0].root)]
+        yield projects, tuple(notes)
 
 
 def _unchecked(config: Config, checked: list[str], with_baseline: list[str]) -> Iterator[ProfileUnchecked]:

@@ -1,59 +1,93 @@
 """`check --base`: a pull request is judged by the target branch's rules, not its own."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
-from msgspec import to_builtins
+from msgspec import structs, to_builtins
 
-from evalkit._util.errors import InputError
-from evalkit._util.git import git
 from evalkit.config.settings import Config
 from evalkit.core.case import Case
 from evalkit.core.findings import Finding, Waiver
-from evalkit.core.notes import BeyondProxy, ProfileRemoved, SettingsIgnored, Weakened
+from evalkit.core.notes import (
+    BeyondProxy,
+    CodeNotRun,
+    FirstBaseline,
+    NoBaselineYet,
+    ProfileRemoved,
+    SettingsIgnored,
+    Weakened,
+)
+from evalkit.core.outcome import Tally
 from evalkit.core.router import changed_skills, model_view
-from evalkit.core.run import Run
+from evalkit.core.run import Baseline, Run
 from evalkit.core.strictness import is_as_strict
+from evalkit.routers.spec import Spec
 from evalkit.store.baseline import baseline_file, read_baseline
-from evalkit.workflows.opening import Project, open_project
+from evalkit.workflows.opening import Project
 
 APPROVED = "approved by a maintainer"
 
 
-@contextmanager
-def checked_out(root: Path, base: str) -> Iterator[Path]:
-    """The project's folder as `base` has it. A git ref wins, as a pull request can add a folder of any name."""
-    commit = git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")
-    if commit is None:
-        if not Path(base).is_dir():
-            raise InputError(f"--base {base} is neither a git ref nor a folder. In CI, fetch the target branch first.")
-        yield Path(base).resolve()
-        return
-    with tempfile.TemporaryDirectory(prefix="evalkit-base-") as scratch:
-        tree = Path(scratch, "tree")
-        tree.mkdir()
-        where = (f"--git-dir={git(root, 'rev-parse', '--absolute-git-dir')}", f"--work-tree={tree}")
-        index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-        if git(tree, *where, "read-tree", "--no-sparse-checkout", "--reset", "-u", commit, **index) is None:
-            raise InputError(f"git cannot check out {base}. Fetch it in full.")
-        yield tree / (git(root, "rev-parse", "--show-prefix") or "")
+def is_untouched(project: Project) -> bool:
+    """Whether it is a pull request that leaves all that the gate reads as its target has it."""
+    target = project.target
+    if target is None or not project.has_commits or _changes_code(project):
+        return False
+    library = target.library.borrowing_resources(project.library)
+    if changed_skills(library, project.library, lambda skill: (skill.hash, skill.loaded_hash)):
+        return False
+    cases = [{(case.hash, case.xfail) for case in side.cases} for side in (target, project)]
+    return cases[0] == cases[1]
 
 
 def reviewed(project: Project, run: Run, approve: bool) -> Run:
     """The run with what the pull request does to the gate itself, and with what a maintainer can let through."""
-    target, proposed = open_project(project.home, project.profile), Config(project.root)
-    taken_away: list[Finding] = [*_weakened_cases(target, project)]
-    if project.profile not in proposed.profiles or not (project.root / baseline_file(project.profile)).exists():
+    assert project.baseline
+    config, file = Config(project.root), baseline_file(project.profile)
+    project.tree.path(file)
+    proposed = read_baseline(project.root, file)
+    taken_away: list[Finding] = [*_weakened_cases(project.target, project)] if project.target else []
+    if project.profile not in config.profiles or (project.baseline.stored and proposed is None):
         taken_away.append(ProfileRemoved(profile=project.profile))
-    # To approve the removal of a case is to approve whatever becomes of it.
-    removed = {note.case for note in taken_away if isinstance(note, Weakened)}
-    on_removed = [found for found in run.findings.regressions if run.now.results[found.case].case.former_id in removed]
-    on_approval = (*(each.waiver(APPROVED) for each in (*taken_away, *on_removed)), *_proposed_waivers(project, run))
-    run = replace(run, findings=run.findings.noting(*taken_away, *_ignored_settings(project, proposed)))
-    return replace(run, waivers=on_approval) if approve else replace(run, awaiting_approval=on_approval)
+    found = [*taken_away, *_ignored_settings(project, config)]
+    if _changes_code(project) and project.code_root != project.root:
+        found.append(CodeNotRun())
+
+    if project.baseline.stored:
+        # To approve the removal of a case is to approve whatever becomes of it.
+        removed = {note.case for note in taken_away if isinstance(note, Weakened)}
+        results = run.now.results
+        meant: list[Finding] = [r for r in run.findings.regressions if results[r.case].case.former_id in removed]
+    else:
+        # There is no baseline to keep a reason in, so approving is all that can be done about a finding.
+        meant = [each for each in run.decision.blocking if each.claim]
+        found.append(_first_baseline(project, proposed) if proposed else NoBaselineYet())
+    on_approval = [each.waiver(APPROVED) for each in (*taken_away, *meant)]
+    on_approval += _proposed_waivers(project, proposed, run) if proposed else []
+    run = replace(run, findings=run.findings.noting(*found))
+    if approve:
+        return replace(run, waivers=(*run.waivers, *on_approval))
+    return replace(run, awaiting_approval=tuple(on_approval))
+
+
+def _changes_code(project: Project) -> bool:
+    if not project.router.own or project.target is None:
+        return False
+    config = Config(project.root)
+    command = config.settings(project.profile, {}).command if project.profile in config.profiles else []
+    settings = project.target.settings
+    proposed = structs.replace(settings, command=command or settings.command)
+    return proposed.command != settings.command or Spec(proposed, project.root).code != project.target.router.code
+
+
+def _first_baseline(project: Project, proposed: Baseline) -> FirstBaseline:
+    records = proposed.results.values()
+    edited = changed_skills(proposed.library, project.library, lambda skill: skill.hash)
+    return FirstBaseline(
+        identity=proposed.identity,
+        passes=Tally(sum(record.outcome.held for record in records), len(records)),
+        current=not edited and {record.case.hash for record in records} >= {case.hash for case in project.cases},
+    )
 
 
 def _weakened_cases(target: Project, proposed: Project) -> Iterator[Weakened]:
@@ -72,13 +106,8 @@ def _weakened_cases(target: Project, proposed: Project) -> Iterator[Weakened]:
             yield Weakened(case=old.id, removed=new is None, file=old.file, line=old.line)
 
 
-def _proposed_waivers(project: Project, run: Run) -> list[Waiver]:
+def _proposed_waivers(project: Project, proposed: Baseline, run: Run) -> list[Waiver]:
     """Those that the pull request adds to the baseline. One that the target has was written for an earlier finding."""
-    file = baseline_file(project.profile)
-    project.tree.path(file)
-    proposed = read_baseline(project.root, file)
-    if proposed is None:
-        return []
     earlier = set(project.baseline.waivers if project.baseline else ())
     # What a proxy cannot clear is accepted with no reason, so there the accepting itself is what gets approved.
     unaccepted = changed_skills(proposed.library.borrowing_resources(project.library), project.library, model_view)
@@ -87,9 +116,11 @@ def _proposed_waivers(project: Project, run: Run) -> list[Waiver]:
 
 
 def _ignored_settings(project: Project, proposed: Config) -> Iterator[SettingsIgnored]:
+    in_force = ("renamed", "command") if project.code_root == project.root else ("renamed",)
+
     def read(config: Config) -> dict[str, object]:
         settings = to_builtins(config.settings(project.profile, {})) if project.profile in config.profiles else {}
-        return {"profiles": config.profiles, **settings, "renamed": None}
+        return {"profiles": config.profiles, **settings, **dict.fromkeys(in_force)}
 
     old, new = read(Config(project.home)), read(proposed)
     if keys := sorted(key for key in {*old, *new} if old.get(key) != new.get(key)):

@@ -23,6 +23,8 @@ class Choice:
     skills: frozenset[str] = frozenset()
     everything: bool = False
     reason: str = ""
+    retiring: bool = False
+    """The reason is for the cases that have left the suite, and for nothing else."""
 
     @property
     def partial(self) -> bool:
@@ -37,13 +39,20 @@ class Settlement:
 
 
 def settle(
-    findings: Iterable[Finding], standing: Iterable[Waiver], choice: Choice, cases: Collection[str]
+    findings: Iterable[Finding],
+    standing: Iterable[Waiver],
+    choice: Choice,
+    cases: Collection[str],
+    departed: Collection[str],
 ) -> Settlement:
-    """`cases` are those being accepted. Raises if that would clear a finding with no reason given."""
+    """`cases` are those being accepted, and `departed` have left the suite.
+
+    Raises if that would clear a finding with no reason given.
+    """
     blocking = verdict(findings, standing).blocking
     waivable = [each for each in blocking if each.claim and not isinstance(each, _FOR_A_MAINTAINER)]
     cleared = [each for each in waivable if _would_clear(each, choice, cases)]
-    waived = [each for each in waivable if choice.reason and _is_named(each, choice, cases)]
+    waived = [each for each in waivable if choice.reason and _is_named(each, choice, cases, departed)]
     if without_reason := [each for each in cleared if each not in set(waived)]:
         raise InputError(_refusal(without_reason, choice))
     return Settlement(waived, [each for each in waivable if each not in set(waived) and _is_a_difference(each)])
@@ -65,7 +74,11 @@ def _would_clear(finding: Finding, choice: Choice, cases: Collection[str]) -> bo
     return _is_a_difference(finding) and not choice.partial
 
 
-def _is_named(finding: Finding, choice: Choice, cases: Collection[str]) -> bool:
+def _is_named(finding: Finding, choice: Choice, cases: Collection[str], departed: Collection[str]) -> bool:
+    if isinstance(finding, Regression | notes.LostScore) and finding.case in departed and finding.case in cases:
+        return True
+    if choice.retiring:
+        return False
     match finding:
         case Regression() | notes.LostScore():
             return finding.case in cases and (choice.partial or choice.everything)

@@ -22,7 +22,7 @@ from evalkit.workflows.options import Options
 async def running(project: Project, options: Options) -> AsyncIterator[Runner]:
     access, settings = _open_access(project, options), project.settings
     try:
-        router = build(Parts(settings, project.home, access.model, access.budget))
+        router = build(Parts(settings, project.code_root, access.model, access.budget))
         known = options.measured.traces if options.measured else {}
         yield Runner(router, project.router, settings, access, options.watch, known)
         access.finish()
