@@ -16,3 +16,9 @@ def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, ok:
     except OSError:
         return None
     return os.fsdecode(done.stdout).rstrip("\r\n") if done.returncode in ok else None
+
+
+def identity(name: str, email: str) -> dict[str, str]:
+    """The variables that let git commit where nobody has told it a name."""
+    parts = {"NAME": name, "EMAIL": email}
+    return {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in parts.items()}

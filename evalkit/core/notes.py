@@ -282,9 +282,11 @@ class Departed(Finding, frozen=True):
         return Claim(subject=self.case, state=self.case_hash)
 
 
-class LikelyRename(_Warning, frozen=True):
-    old: str
-    new: str
+class Renamed(Finding, frozen=True):
+    """Found from the skills' texts, with no word in the config."""
+
+    names: tuple[tuple[str, str], ...]
+    """Each old name and its new one."""
 
 
 class OldBaseline(_Warning, frozen=True):

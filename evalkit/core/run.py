@@ -21,6 +21,8 @@ class Baseline(Snapshot):
     """False for format 1, which did not say what was unreadable when it was made."""
     conflicted: bool = False
     """The file has git's conflict markers in it."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    """Skills' former names that the config does not declare, each with the name that followed it."""
     stored: bool = True
     """False where a pull request's target has no baseline, and its skills stand in for one."""
 

@@ -1,13 +1,16 @@
 """The skills and cases of one profile, as they are on disk."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import structs
 
 from evalkit._util.errors import InputError, suggest
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.skill import Library
+from evalkit.project.renames import with_found_renames
 from evalkit.project.skills.discover import Found, home_of, read_skills, select
 from evalkit.project.suites.collect import collect
 from evalkit.project.suites.skipped import Skipped
@@ -46,6 +49,8 @@ class Earlier:
     case_files: Collection[str] = ()
     retired: Collection[str] = ()
     """Skills that the target branch's settings name, and that a pull request may have deleted."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """Renames that earlier baselines took in, as a suite may still use the old names."""
 
 
 def project_root(path: str | Path) -> Path:
@@ -63,6 +68,8 @@ def read_contents(
     everything = read_skills(tree, root_name)
     found = _without(everything, others, but=settings.skills)
     selection = select(found, settings.skills or ["."])
+    known_renames = {**earlier.renamed, **settings.renamed}
+    settings = structs.replace(settings, renamed=with_found_renames(known_renames, earlier.library, selection.library))
     library = _narrowed(selection.library, settings, earlier.retired, config_file)
     renamed = _live_renames(settings.renamed, library)
     if not library and not earlier.library:

@@ -14,24 +14,24 @@ _ALIKE = 0.5
 """So much of the longer text must be in both, which is also git's default."""
 
 
-def renames_between(earlier: Library, today: Library) -> dict[str, str]:
-    """Each name that is gone, with the new name that has taken its place. No name is given twice."""
-    gone = [skill for skill in earlier if skill.name not in today]
-    added = [skill for skill in today if skill.name not in earlier]
+def with_found_renames(known: dict[str, str], earlier: Library, today: Library) -> dict[str, str]:
+    """`known`, and each other name that is gone with the new name that has taken its place."""
+    gone = [skill for skill in earlier if skill.name not in today and skill.name not in known]
+    spoken_for = {*earlier.names, *known.values()}
+    added = [skill for skill in today if skill.name not in spoken_for]
     if not (gone and added):
-        return {}
+        return known
     pairs = [
         *_alone_in_having(lambda skill: skill.description, gone, added),
         *_mostly_alike(gone, added),
         *_alone_in_having(lambda skill: skill.file, gone, added),
         *_alone_in_having(lambda skill: skill.body.strip(), [*earlier], [*today]),
     ]
-    renamed: dict[str, str] = {}
-    taken = set(earlier.names)
+    renamed = dict(known)
     for old, new in pairs:
-        if old not in today and old not in renamed and new not in taken:
+        if old not in today and old not in renamed and new not in spoken_for:
             renamed[old] = new
-            taken.add(new)
+            spoken_for.add(new)
     return renamed
 
 

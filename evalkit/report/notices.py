@@ -196,9 +196,12 @@ def _of_baseline(note: Finding) -> str | None:
             return (
                 "the baseline has merge conflicts, and the first side of each was used. `evalkit accept` resolves them."
             )
-        case notes.LikelyRename():
-            old, new = (json.dumps(name, ensure_ascii=False) for name in (note.old, note.new))
-            return f"if {note.new} is {note.old} renamed, say so in the config: renamed = {{{old} = {new}}}"
+        case notes.Renamed():
+            old = json.dumps(note.names[0][0], ensure_ascii=False)
+            return (
+                f"taken as renamed, with their cases: {listed([f'{was} to {now}' for was, now in note.names], 20)}. "
+                f'If one was deleted instead, say so in the config: renamed = {{{old} = ""}}'
+            )
         case notes.OldBaseline():
             return f"the baseline is {note.days} days old. Refresh it: evalkit check --upgrade"
         case notes.ServedModelChanged():

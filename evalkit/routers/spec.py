@@ -44,6 +44,7 @@ class Spec:
         """Whether evalkit itself calls `settings.model` for it."""
         self._host = self._name if self.hosted else settings.host if self._name == "agent" else None
         self._ranks = not self.noisy or self._name == "shortlist"
+        self.embeds = self._ranks and (settings.shortlist_by if self.noisy else self._name) == "hybrid"
         self._reads_all_bodies = self._name == "inline" or (self._ranks and settings.retrieval.bodies)
 
     def view(self, skill: Skill) -> Seen:
@@ -92,8 +93,7 @@ class Spec:
         settings = self._settings
         given: dict[str, Any] = parameters(settings) if self.calls_model else {}
         if self._ranks:
-            ranker = settings.shortlist_by if self.noisy else self._name
-            given |= settings.retrieval.identity(embeds=ranker == "hybrid")
+            given |= settings.retrieval.identity(self.embeds)
         if self._name == "shortlist":
             given["shortlist"] = f"{settings.shortlist_size} by {settings.shortlist_by}"
         if self._host:

@@ -58,6 +58,7 @@ class _File(Data, kw_only=True):
     served_model: str = ""
     price: Price | None = None
     waivers: tuple[Waiver, ...] = ()
+    renamed: dict[str, str] = field(default_factory=dict)
     skills: list[anchors.StoredSkill]
     cases: list[_Case]
     libraries: dict[str, str] = field(default_factory=dict, name="anchors")
@@ -107,6 +108,7 @@ def read_baseline(root: Path, file: str) -> Baseline | None:
         price=stored.price,
         anchors=libraries,
         waivers=format_1.waivers(results) if version == 1 else waivers,
+        renamed=stored.renamed,
         lists_unread=version > 1,
         conflicted=bool(conflicts),
     )
@@ -159,7 +161,8 @@ def baseline_text(baseline: Baseline, keep_all_files: bool = False) -> str:
         waivers[waiver.claim.subject if of_a_case else ""].append(waiver)
 
     head = {"format": FORMAT, "date": baseline.date, "identity": baseline.identity}
-    head |= {"served_model": baseline.served_model, "price": baseline.price, "waivers": waivers[""], "skills": skills}
+    head |= {"served_model": baseline.served_model, "price": baseline.price, "waivers": waivers[""]}
+    head |= {**({"renamed": baseline.renamed} if baseline.renamed else {}), "skills": skills}
     opening = msgspec.json.format(_encode(head), indent=1).decode().removesuffix("\n}")
     cases = ",\n".join(_case_lines(result, waivers[result.case.id]) for result in results)
     named = ",\n".join(f"  {_line(name)}: {_line(versions)}" for name, versions in members.items())

@@ -38,10 +38,14 @@ def start_project(root: Path) -> list[str]:
     files = {} if Config(root).found else {"evalkit.toml": _CONFIG.encode()}
     found = read_skills(walk(root, [], [], confined=False))
     files |= _starter_suites(root) if found.skills or found.broken else _example()
-    written = [name for name in files if not (root / name).exists()]
+    return write_missing(root, files)
+
+
+def write_missing(folder: Path, files: dict[str, bytes]) -> list[str]:
+    written = [name for name in files if not (folder / name).exists()]
     for name in written:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        with (root / name).open("xb") as stream:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("xb") as stream:
             stream.write(files[name])
     return written
 

@@ -129,6 +129,7 @@ class _Acceptance:
 
         baseline = Baseline(**vars(replace(run.now, results=results, library=self._library(same_agent, settled))))
         baseline.anchors = {anchor_name(run.now.library): run.now.library, **(same_agent.anchors if same_agent else {})}
+        baseline.renamed = {old: new for old, new in project.renamed.items() if old not in project.settings.renamed}
         baseline.waivers = self._waivers(old, findings, settled, leaving)
         if same_agent and 2 * sum(not result.reused for result in chosen.values()) < len(results):
             baseline.date, baseline.served_model = same_agent.date, same_agent.served_model

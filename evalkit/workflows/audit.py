@@ -152,10 +152,9 @@ def against_baseline(project: Project, run: Run, before: Snapshot) -> Iterator[F
     diff = compare(before, now, run.left_out)
     yield from (notes.LostScore(case=key, case_hash=now.results[key].case.hash) for key in diff.lost)
     yield from (notes.Departed(case=case.id, case_hash=case.hash) for case in project.departed)
-    added = {skill.description: skill.name for skill in now.library if skill.key not in before.library.by_key}
-    for old in before.library:
-        if old.key not in now.library and old.description in added:
-            yield notes.LikelyRename(old=old.key, new=added[old.description])
+    renames = [(old.name, old.key) for old in before.library if old.renamed_to]
+    if found := tuple((old, new) for old, new in renames if old not in project.settings.renamed):
+        yield notes.Renamed(names=found)
     limit = project.settings.max_token_growth
     if limit is not None and diff.token_change is not None and before.identity == now.identity:
         # The cases that were left out count as unchanged, so that a few cases cannot fail what all would pass.

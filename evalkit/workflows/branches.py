@@ -11,16 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit._util.errors import InputError
-from evalkit._util.git import git
+from evalkit._util.git import git, identity
 from evalkit._util.text import listed
 from evalkit.core.findings import Finding
 from evalkit.core.notes import Behind, NoSharedHistory
 from evalkit.store.baseline import FOLDER
 
 _SUBMODULE = "160000"
-_AUTHOR = {
-    f"GIT_{role}_{part}": "evalkit" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -110,7 +107,7 @@ class _Scratch:
         index = self._folder / "working.index"
         if self._own("index").exists():
             shutil.copy2(self._own("index"), index)
-        env = self._objects | _AUTHOR | {"GIT_INDEX_FILE": str(index)}
+        env = self._objects | identity("evalkit", "") | {"GIT_INDEX_FILE": str(index)}
         added = git(self._root, "-c", "core.splitIndex=false", "add", "--all", ".", env=env) is not None
         tree = added and git(self._root, "write-tree", env=env)
         if not (commit := tree and git(self._root, "commit-tree", "-p", "HEAD", "-m", "Working tree", tree, env=env)):

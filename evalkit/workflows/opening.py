@@ -95,8 +95,10 @@ def open_project(
         settings = _without_retired(settings, proposed, tree)
 
     baseline = read_baseline(home, baseline_file(profile))
-    earlier = Earlier(baseline.library, {r.case.file for r in baseline.results.values()}) if baseline else Earlier()
-    if target and not baseline:
+    earlier = Earlier()
+    if baseline:
+        earlier = Earlier(baseline.library, {r.case.file for r in baseline.results.values()}, renamed=baseline.renamed)
+    elif target:
         earlier = Earlier(target.library, {case.file for case in target.cases})
     if base:
         earlier.retired = _skills_named(settings) - _skills_named(proposed)
@@ -221,4 +223,4 @@ def _fair_renames(proposed: dict[str, str], known: dict[str, str], target: Proje
     """A pull request may give a skill a name of its own, but not pass its cases to another skill."""
     new_ones = {old: new for old, new in proposed.items() if old not in known}
     uses = Counter([*new_ones.values(), *known, *(target.library.names if target else ())])
-    return {old: new for old, new in new_ones.items() if uses[new] == 1}
+    return {old: new for old, new in new_ones.items() if uses[new] == 1 or not new}

@@ -154,7 +154,7 @@ def test_an_undeclared_rename_and_an_unmeasured_config_are_pointed_out(agent):
     agent.config(agent.read("evalkit.toml") + "max_turns = 2\n")
     assert "not measured until it is merged: max_turns" in agent.ok("check", "--base", base).out
     agent.edit("skills/daily/SKILL.md", "name: daily", "name: standup")
-    assert 'renamed = {"daily" = "standup"}' in agent("check").out
+    assert "daily to standup" in agent.ok("check").out
 
 
 def test_a_floor_on_a_skill_that_the_profile_lacks_is_not_green(project):

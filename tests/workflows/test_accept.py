@@ -87,3 +87,16 @@ def test_a_newer_or_conflicted_baseline_is_refused(agent):
     done = agent("check")
     assert done.code == 2
     assert "merge conflict" in done.err
+
+
+def test_retiring_covers_the_cases_that_left_and_nothing_else(agent):
+    agent.baseline().remove("skills/logs")
+    agent.remove("suites/logs.yaml")
+    agent.skill("daily", GREEDY)
+    assert agent("check", "--json").regressed == ["logs-0", "logs-1", "weekly-0"]
+    assert "1 regression (weekly-0)" in agent("accept", "--retire", "--reason", "gone").err
+    agent.skill("daily", "Summarises today for the standup.")
+    agent("check")
+    assert "--reason" in agent("accept", "--retire").err
+    assert "2 dropped" in agent.ok("accept", "--retire", "--reason", "gone").out
+    agent.ok("check")

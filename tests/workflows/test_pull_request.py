@@ -91,3 +91,104 @@ def test_it_may_rename_a_skill_but_not_give_its_cases_away(agent, base, name, co
     agent.edit("suites/daily.yaml", "skill: daily", f"skill: {name}")
     agent.config(agent.read("evalkit.toml") + f'renamed = {{daily = "{name}"}}\n')
     assert agent("check", "--base", base).code == code
+
+
+@pytest.fixture
+def behind(agent):
+    """On the branch `work`. Main has since gained a skill, its cases and a baseline with them."""
+    agent.baseline().commit()
+    agent.skill("charts", "Draws graphs.")
+    agent.suite({"id": "charts-0", "query": "some graphs please"}, name="charts", skill="charts")
+    agent.ok("check")
+    agent.ok("accept")
+    agent.commit().git("switch", "-c", "work", "HEAD~")
+    return agent
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_branch_that_is_behind_is_judged_as_merged(behind, committed):
+    behind.skill("logs", "Sorts syslog lines into a table. It is quick.")
+    if committed:
+        behind.commit()
+    files = sorted((behind.root / ".git").rglob("*"))
+    assert "charts-0" in behind.ok("check", "--base", "main", "--json").cases
+    assert sorted((behind.root / ".git").rglob("*")) == files
+
+    behind.skill("greedy", "Draws some graphs, if you please.")
+    done = behind("check", "--base", "main", "--json")
+    assert (done.regressed, "merge main" in done.json["next"]["why"]) == (["charts-0"], True)
+
+
+def test_a_conflict_is_named_unless_it_is_between_baselines(behind):
+    behind.skill("logs", "Sorts syslog lines into a table. It is quick.")
+    behind.ok("check")
+    behind.ok("accept")
+    behind.commit().ok("check", "--base", "main")
+    behind.skill("charts", "Plots numbers.")
+    done = behind("check", "--base", "main")
+    assert (done.code, "conflicts with main in skills/charts/SKILL.md" in done.err) == (2, True)
+
+
+def test_a_project_in_a_subfolder_is_merged_whatever_conflicts_elsewhere(agent):
+    agent.baseline()
+    for part in ("skills", "suites", "reports", "evalkit.toml"):
+        agent.move(part, f"inner/{part}")
+    agent.commit().write("inner/suites/more.yaml", "skill: daily\ncases: [{id: more, query: standup please}]\n")
+    agent.write("README.md", "One.")
+    agent.commit().git("switch", "-c", "work", "HEAD~")
+    agent.write("README.md", "Another.")
+    agent.skill("logs", "Sorts syslog lines into a table. It is quick.", folder="inner/skills")
+    assert "more" in agent.commit().ok("check", "inner", "--base", "main", "--json").cases
+
+
+def test_a_change_that_touches_nothing_does_not_answer_for_its_target(agent, server):
+    agent.baseline().skill("daily", GREEDY)
+    agent.commit()
+    assert agent("check", "--base", "main").code == 1
+    agent.git("switch", "-c", "work")
+    agent.write("README.md", "Words.")
+    agent.commit()
+    server.requests.clear()
+    assert "touches no skill or case" in agent.ok("check", "--base", "main").out
+    assert server.requests == []
+    agent.skill("logs", "Sorts syslog lines into a table.", body="Another body.")
+    assert agent("check", "--base", "main").code == 1
+
+
+def test_with_no_baseline_only_a_loss_fails_and_approval_lets_it_through(agent):
+    agent.suite({"id": "hard", "query": "the usual"}, name="hard", skill="weekly")
+    agent.write("skills/old/SKILL.md", "---\nname: [\n---\n")
+    agent.commit().skill("daily", "Summarises today for the standup. It is brief.")
+    assert "has no baseline" in agent.ok("check", "--base", "main").out
+    agent.skill("daily", GREEDY)
+    assert agent("check", "--base", "main", "--json").regressed == ["weekly-0"]
+    agent.ok("check", "--base", "main", "--approve")
+    agent.write("skills/new/SKILL.md", "---\nname: [\n---\n")
+    agent.skill("daily", "Summarises today for the standup.")
+    assert agent("check", "--base", "main").code == 3
+
+
+def test_the_pull_request_that_adds_the_first_skills_passes(agent):
+    everything = agent.copy("whole")
+    for part in ("skills", "suites", "evalkit.toml"):
+        agent.remove(part)
+    agent.commit()
+    shutil.copytree(everything, agent.root / "inner")
+    agent.ok("check", "inner", "--base", "main")
+
+
+@pytest.mark.parametrize("file", ["mine.py", "helper.py"])
+def test_changed_router_code_runs_only_for_a_maintainer(project, file):
+    project.fill().config('router = "mine:pick"\n')
+    project.write("helper.py", "WORDS = ['syslog', 'standup', 'ledger']\n")
+    project.write(
+        "mine.py",
+        "import helper\ndef pick(query, library):\n"
+        "    return [s.name for s in library for word in helper.WORDS if word in query and word in s.description]\n",
+    )
+    project.baseline().commit()
+    project.write(file, project.read(file) + "open('ran', 'w').close()\nWORDS = ['standup', 'ledger']\n")
+    done = project.process("check", "--base", "main", "--approve")
+    assert (done.code, "--run-code" in done.out, (project.root / "ran").exists()) == (3, True, False)
+    done = project.process("check", "--base", "main", "--run-code")
+    assert (done.code, (project.root / "ran").exists()) == (1 if file == "helper.py" else 0, True)
