@@ -33,7 +33,8 @@ GUILTY = "It takes on nearby work too."
 PLANTED = {"0.99 to 0.02": (0.99, 0.02), "0.99 to 0.3": (0.99, 0.3), "0.7 to 0.1": (0.7, 0.1)}
 LOSSES = [*PLANTED, "skill loses 12%", "all lose 8%"]
 ROWS = ["no effect", "jiggle 0.5", "order shock", *LOSSES, "erosion", "upgrade, as good", "upgrade, 8% worse"]
-FURTHER_ROWS = ["latency", "drift", "claimed skill loss", *(f"blame: {row}" for row in LOSSES)]
+FURTHER_ROWS = ["latency", "drift", "claimed skill loss", "relapse", *(f"blame: {row}" for row in LOSSES)]
+FURTHER_ROWS += ["upgrade, as good, from one trial", "upgrade, 8% worse, from one trial"]
 
 
 class Life:
@@ -92,7 +93,9 @@ async def one_run(row, cases, seed, fixed=False, noise="fitted", effort=None):
     if change in PLANTED:
         world.chances[0] = PLANTED[change][0]
     life = Life(world, effort)
-    tally = Counter(runs=1, first_not_green=not await life.start())
+    if row.endswith("from one trial"):
+        life.accept(await life.evaluate())
+    tally = Counter(runs=1, first_not_green=not (life.project.baseline or await life.start()))
     world.effects[GUILTY] = effect_of(change, world, rng)
     run = await (SCENES.get(row.partition(",")[0].partition(":")[0], an_edit))(life, row, tally)
     tally.update(not_green=run.exit_code != 0, red=run.exit_code == 1, calls=run.spend.calls)
@@ -150,6 +153,21 @@ async def drift(life, row, tally):
     return run
 
 
+async def relapse(life, row, tally):
+    """A skill's loss of 35% is accepted, and then mended. The run counted is that in which it comes back."""
+    world = life.world
+
+    def loss(case, chance):
+        return chance * 0.65 if world.skill_of(case) == world.names[0] else chance
+
+    world.effects["It is broad."] = world.effects[GUILTY] = loss
+    world.effects["But not too broad."] = lambda case, chance: chance / loss(case, 1)
+    for sentence in ("It is broad.", "But not too broad."):
+        life.add(sentence)
+        life.accept(await life.check(), "for now")
+    return await an_edit(life, row, tally)
+
+
 async def claimed_loss(life, row, tally):
     """One skill loses as much as a green check of this project says that it would usually see."""
     life.add("It is calm.")
@@ -174,6 +192,7 @@ SCENES = {
     "erosion": erosion,
     "upgrade": upgrade,
     "drift": drift,
+    "relapse": relapse,
     "claimed skill loss": claimed_loss,
 }
 
@@ -226,7 +245,7 @@ def main():
             for answers in args.answers
         }
         for (row, cases, answers), tally in cells.items():
-            print(f"{row:24}{cases:4} {answers:7}{described(tally.result(), cases)}", flush=True)
+            print(f"{row:34}{cases:4} {answers:7}{described(tally.result(), cases)}", flush=True)
 
 
 if __name__ == "__main__":

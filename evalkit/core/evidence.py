@@ -45,6 +45,8 @@ class Evidence(FrozenData, frozen=True):
     counts: Counts
     code: str = ""
     """A hash of the router's code that earned them. It is empty if the record's origin is not known."""
+    effort: str = ""
+    """With which the edits since the anchor were last judged, if there have been any."""
 
 
 class Trials(FrozenData, frozen=True):
@@ -54,6 +56,8 @@ class Trials(FrozenData, frozen=True):
     on_today: Counts
     mended: bool = False
     """It now does so much better that today's library becomes its anchor."""
+    effort: str = ""
+    """Empty if it got only a glance."""
 
 
 def anchor_name(library: Library) -> str:

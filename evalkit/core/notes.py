@@ -232,6 +232,12 @@ class Sensitivity(Finding, frozen=True):
     """Cases that pass too seldom for any loss to show."""
 
 
+class ThinCounts(_Warning, frozen=True):
+    """Under --upgrade: the baseline has so few trials of the usual case that only a large loss can show."""
+
+    trials: int
+
+
 class KnownGaps(Finding, frozen=True):
     """Cases marked `xfail`."""
 

@@ -11,7 +11,7 @@ from evalkit._util.errors import TrialError
 from evalkit.core.findings import Blame, Regression, Search
 from evalkit.core.outcome import Tally
 from evalkit.core.router import View
-from evalkit.core.skill import Library
+from evalkit.core.skill import Library, Skill
 from evalkit.gate.edits import Edit, SkillChange, skill_changes, undoing
 from evalkit.gate.experiment import Arm, Experiments, Witness
 
@@ -78,18 +78,33 @@ async def assign_blame(
         for _ in range(MOST_SEARCHES):
             if not waiting:
                 break
-            loss = waiting[0]
+            loss, anchor = waiting[0], waiting[0].was
+            await _prefer_latest(loss, accepted, changes_since, experiments)
             culprits = await _Search(loss, now, experiments).culprits(changes_since(loss.was))
             explained += told(waiting.pop(0), culprits)
             # One edit usually breaks many cases, so it is tried on the rest before any new search.
             if len(culprits) == 1 and culprits[0].passes.trials:
-                alike = [each for each in waiting if each.was is loss.was and each.could_feel(culprits[0].change)]
-                mended = await _also_mended(alike, culprits[0], changes_since(loss.was), experiments)
+                alike = [each for each in waiting if each.was is anchor and each.could_feel(culprits[0].change)]
+                mended = await _also_mended(alike, culprits[0], changes_since(anchor), experiments)
                 explained += [found for each, culprit in mended.items() for found in told(each, [culprit])]
                 waiting = [each for each in waiting if each not in mended]
     except TrialError as error:
         return explained + [found for loss in waiting for found in loss.explained(search="stopped", error=str(error))]
     return explained + [found for loss in waiting for found in loss.explained(search="too many")]
+
+
+async def _prefer_latest(
+    loss: Loss, accepted: Library, changes_since: Callable[[Library], list[SkillChange]], experiments: Experiments
+) -> None:
+    """If the last accepted library has no such loss, today's edits are at fault, and the search is among those."""
+
+    def texts(library: Library) -> list[Skill | None]:
+        return [change.old for change in changes_since(library) if loss.could_feel(change)]
+
+    if texts(accepted) and texts(accepted) != texts(loss.was):
+        arm = Arm(accepted, loss.witnesses)
+        if await experiments.mending([arm]):
+            loss.was, loss.old = accepted, arm.tally
 
 
 def _told(loss: Loss, blame: list[Blame]) -> list[Regression]:

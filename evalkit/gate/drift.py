@@ -1,5 +1,6 @@
 """Has the model changed under the baseline? Then the anchors themselves no longer earn their counts."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from evalkit.core.evidence import Counts
@@ -18,14 +19,25 @@ async def find_drift(subjects: Sequence[Subject], edited: Collection[Subject], t
     quiet = _has_no_noise(subjects)
     on_today = [subject for subject in subjects if subject not in edited]
     on_anchor = [subject for subject in subjects if subject in edited]
+    whole_skills: list[Subject] = []
     if not (pooled := _fell_broadly(on_anchor)):
+        whole_skills = _of_collapsed_skills(on_anchor)
+        on_anchor = [subject for subject in on_anchor if subject not in whole_skills]
         # On a noisy model, a collapse from a trial or two is most likely a hopeless case that once got lucky.
         on_anchor = [s for s in on_anchor if _collapsed(s) and (quiet or s.stored.trials >= _TELLING_TRIALS)]
     stage = "Testing for drift"
     return [
         *await CountsTest(on_today, table, stage, _BUDGET_SHARE, trust_thin_counts=quiet).run(),
         *await CountsTest(on_anchor, table, stage, _BUDGET_SHARE, quiet, on_anchor=True, pooled=pooled).run(),
+        *await CountsTest(whole_skills, table, stage, _BUDGET_SHARE, quiet, on_anchor=True).run(),
     ]
+
+
+def _of_collapsed_skills(subjects: Sequence[Subject]) -> list[Subject]:
+    """The cases of each skill in which several collapsed, and most. Luck seldom does that."""
+    sizes = Counter(subject.case.group for subject in subjects)
+    collapsed = Counter(subject.case.group for subject in subjects if _collapsed(subject))
+    return [s for s in subjects if collapsed[s.case.group] > max(1, sizes[s.case.group] // 2)]
 
 
 def _fell_broadly(subjects: Sequence[Subject]) -> bool:

@@ -8,6 +8,7 @@ Scope = Literal["case", "skill", "suite"]
 
 @dataclass(frozen=True)
 class Effort:
+    name: str
     give_up_at: dict[Scope, float]
     """A suspicion is dropped once the odds of harm against no harm are this low."""
     guarded_above: float
@@ -24,10 +25,11 @@ class Effort:
 
 
 EFFORTS = {
-    "lean": Effort({"case": 0.3, "skill": 2, "suite": 0.3}, 0.55, 2, 0.4, 2, 0.95, 3.5),
-    "standard": Effort({"case": 0.07, "skill": 0.14, "suite": 0.18}, 0.35, 3, 0.1, 8, 0.7, 1.8),
-    "thorough": Effort({"case": 0.01, "skill": 0.02, "suite": 0.02}, 0.25, 5, 0.02, 16, 0.6, 3.0),
+    "lean": Effort("lean", {"case": 0.3, "skill": 2, "suite": 0.3}, 0.55, 2, 0.4, 2, 0.95, 3.5),
+    "standard": Effort("standard", {"case": 0.07, "skill": 0.14, "suite": 0.18}, 0.35, 3, 0.1, 8, 0.7, 1.8),
+    "thorough": Effort("thorough", {"case": 0.01, "skill": 0.02, "suite": 0.02}, 0.25, 5, 0.02, 16, 0.6, 3.0),
 }
+"""The least first."""
 
-GLANCE = Effort({"case": 1, "skill": 3, "suite": 3}, 0.55, 0, 1, 1, 0.95, 4)
-"""More trials only after a failure: for what was judged already, for a recording, and for misuse on its own."""
+GLANCE = Effort("", {"case": 1, "skill": 3, "suite": 3}, 0.55, 0, 1, 1, 0.95, 4)
+"""More trials only after a failure: for what was judged already, for a recorded `run`, and for misuse alone."""

@@ -15,6 +15,7 @@ from evalkit.core.skill import Library
 _SURE = log(100)
 """An answer is taken once it is this much likelier than the next best."""
 _MOST_TRIALS = 240
+_MOST_ERRORS = 2
 _EVIDENCE_A_ROUND = 1.5
 _STORIES = {(True, False): log(0.47), (False, True): log(0.47), (False, False): log(0.05), (True, True): log(0.01)}
 """Which of two halves mends the loss, with how likely that is beforehand. Usually one sentence is at fault."""
@@ -47,6 +48,7 @@ class Arm:
     witnesses: Sequence[Witness]
     tally: Tally = field(default_factory=Tally)
     evidence: float = 0.0
+    errors: int = 0
 
     def next_witnesses(self) -> list[Witness]:
         """Those for the next round, each in its turn: few if one trial says much, and more if it says little."""
@@ -56,7 +58,10 @@ class Arm:
 
     def add(self, witness: Witness, result: Result) -> None:
         if result.outcome.error:
-            raise TrialError(result.outcome.error)
+            self.errors += 1
+            if self.errors > _MOST_ERRORS:
+                raise TrialError(result.outcome.error)
+            return
         passed = result.outcome.good(witness.score) is not False
         self.tally = self.tally.after(passed)
         self.evidence += witness.evidence(passed)

@@ -21,6 +21,7 @@ class Odds(NamedTuple):
     """How often the case passes on its anchor, as far as its counts tell."""
     of_harm: dict[Scope, float]
     """The logs of the Bayes factors. Those of a pool's cases add up."""
+    of_gain: float
 
 
 def _rate(logit: float) -> float:
@@ -41,6 +42,8 @@ _HARM: dict[Scope, list[list[float]]] = {
     "skill": _rates_after(1 - SKILL_LOSS),
     "suite": _rates_after(1 - SUITE_LOSS),
 }
+_GAIN = [[1 - left * (1 - rate) for left in (0.03, 0.25)] for rate in _OLD_RATES]
+"""So much of its failures is left."""
 
 
 @lru_cache(maxsize=2**16)
@@ -53,7 +56,7 @@ def odds(old: Tally, new: Tally) -> Odds:
 
     rate = sum(weight * rate for weight, rate in zip(belief, _OLD_RATES, strict=True)) / sum(belief)
     harmless = fit(_HARMLESS)
-    return Odds(rate, {scope: fit(story) - harmless for scope, story in _HARM.items()})
+    return Odds(rate, {scope: fit(story) - harmless for scope, story in _HARM.items()}, fit(_GAIN) - harmless)
 
 
 def _chance(tally: Tally, rate: float) -> float:

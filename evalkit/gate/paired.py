@@ -49,7 +49,7 @@ class PairedTest:
             return track.old.passed == 0 and track.old.trials < track.subject.effort.proving_hopeless
 
         while doubtful := [
-            s for s, own in self.tracks.items() if any(map(may_be_unlucky, own)) and not s.cannot_be_judged
+            s for s, own in self.tracks.items() if any(map(may_be_unlucky, own)) and not s.cannot_be_paired
         ]:
             for turn in await self._table.play("Confirming", [Turn(each, old=True, new=False) for each in doubtful]):
                 self._settle_bets(turn, [])

@@ -11,12 +11,12 @@ from statistics import median
 
 from evalkit.core.evidence import Counts, Trials
 from evalkit.core.findings import Findings, Gain, Regression, State, Unjudged, Unstable
-from evalkit.core.notes import PooledLoss, Sensitivity
+from evalkit.core.notes import PooledLoss, Sensitivity, ThinCounts
 from evalkit.core.outcome import Tally, broken_scores
 from evalkit.core.results import Result, Sampler, Snapshot, typical
 from evalkit.core.router import View
 from evalkit.core.skill import Library
-from evalkit.gate import losses, single
+from evalkit.gate import gains, losses, newcomers
 from evalkit.gate.blame import assign_blame
 from evalkit.gate.drift import find_drift
 from evalkit.gate.edits import SkillChange, skill_changes
@@ -27,6 +27,7 @@ from evalkit.gate.paired import PairedTest
 from evalkit.gate.stored import CountsTest
 from evalkit.gate.subjects import Subject, Table, TrialNumbers
 
+_THIN_BELOW = 2
 _CLEARLY = 0.65
 """A stored outcome is replaced once this share of the trials goes against it."""
 
@@ -51,9 +52,9 @@ class StatisticalPolicy:
         findings = findings.stating(*await _failing_newcomers(_unexplained(subjects, findings), table))
         if blame:
             hopeful = [
-                s for s in _unexplained(subjects, findings) if s in edited and s.record and s.effort is not GLANCE
+                s for s in _unexplained(subjects, findings) if s in edited and not s.is_new and s.effort is not GLANCE
             ]
-            findings = findings.stating(*await single.gains(hopeful, table))
+            findings = findings.stating(*await gains.find_gains(hopeful, table))
             experiments = Experiments(sampler, table.numbers.next)
             blamed = await assign_blame(
                 [loss for loss, _ in proved], now.library, self.view, experiments, before.library
@@ -68,7 +69,10 @@ class StatisticalPolicy:
         # A new baseline starts from these trials, whatever the old one said.
         findings = _concluded(subjects, set(), losses.of_falls(falls, "model"))
         usual = {subject.case.id: typical([subject.first, *subject.on_today]) for subject in subjects}
-        return replace(findings, typical=usual)
+        stored = median(subject.stored.trials for subject in subjects) if subjects else _THIN_BELOW
+        return replace(findings, typical=usual).noting(
+            *([ThinCounts(trials=int(stored))] if stored < _THIN_BELOW else [])
+        )
 
     def _subjects(self, before: Snapshot, now: Snapshot) -> list[Subject]:
         subjects = []
@@ -95,7 +99,7 @@ class StatisticalPolicy:
             return any(change.bears_on_every_case for change in changes(anchor))
 
         def feels_one(subject: Subject) -> bool:
-            if subject.record is None and any(key not in subject.anchor.by_key for key in subject.case.expected):
+            if not subject.stored.trials and any(key not in subject.anchor.by_key for key in subject.case.expected):
                 return False  # it is for a new skill, and could never have passed before
             reached = {*subject.first.trace.reached, *(subject.record.trace.reached if subject.record else ())}
             return changed_for_all(subject.anchor) or any(change.key in reached for change in changes(subject.anchor))
@@ -139,12 +143,14 @@ def _unexplained(subjects: Sequence[Subject], findings: Findings) -> list[Subjec
 
 
 async def _failing_newcomers(subjects: Sequence[Subject], table: Table) -> list[Regression]:
-    newcomers = [s for s in subjects if s.is_new and not s.case.xfail and s.first.outcome.scored]
+    new = [s for s in subjects if s.is_new and not s.case.xfail and s.first.outcome.scored]
     found = []
-    for subject in await single.failing_newcomers(newcomers, table):
+    for subject in await newcomers.failing_newcomers(new, table):
         shown = next(each for each in (subject.first, *subject.on_today) if each.outcome.failing)
         old = Tally(sum(each.outcome.held for each in subject.on_anchor), len(subject.on_anchor))
-        found.append(Regression.shown_by(shown, shown.outcome.failing[0], "new", old=old, new=single.passing(subject)))
+        found.append(
+            Regression.shown_by(shown, shown.outcome.failing[0], "new", old=old, new=newcomers.passing(subject))
+        )
     return found
 
 
@@ -160,11 +166,15 @@ def _concluded(subjects: Sequence[Subject], edited: set[Subject], findings: Find
             continue
         if state is None and _got_worse_at_first(subject):
             old = Tally(sum(each.outcome.held for each in subject.on_anchor), len(subject.on_anchor))
-            states.append(Unstable(case=key, old=old, new=single.passing(subject)))
-        mended = subject in edited and not isinstance(state, Regression) and single.is_mended(subject)
+            states.append(Unstable(case=key, old=old, new=newcomers.passing(subject)))
+        mended = (
+            subject in edited
+            and not isinstance(state, Regression)
+            and gains.is_mended(subject, isinstance(state, Gain))
+        )
         # Where today's library is the anchor, its trials are the anchor's.
         on_anchor = subject.anchor_counts if subject in edited else subject.today_counts
-        trials[key] = Trials(on_anchor=on_anchor, on_today=subject.all_today, mended=mended)
+        trials[key] = Trials(on_anchor=on_anchor, on_today=subject.all_today, mended=mended, effort=subject.effort.name)
         if isinstance(state, Regression):
             today = [subject.first, *subject.on_today]
             mostly_fails = subject.all_today.tally(state.score).rate < 0.5

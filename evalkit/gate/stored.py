@@ -21,6 +21,8 @@ _WORTH_MORE: dict[Scope, float] = {"skill": 0.05, "suite": 0.25}
 """A pool gets more trials while its p is below this."""
 _SHARES: dict[Scope, float] = {"case": 0.25, "skill": 0.15, "suite": 0.6}
 """Of the error budget. A model that is worse is usually worse all over."""
+_LOOKS_BROKEN = 0.4
+_HALVED_P = 0.03
 _ENOUGH_FOR_A_SUITE = 1200
 """Beyond so many trials in all, a suite that shows no loss gets no more."""
 
@@ -64,13 +66,25 @@ class CountsTest:
             for scope, score, members, alpha in ((*pool[:3], self._alpha(pool[0], pool[1])) for pool in pools):
                 members = [subject for subject in members if subject not in fallen and not subject.cannot_be_judged]
                 fall = self._measure(scope, score, members, look)
-                if _is_proved(fall, alpha):
+                if _is_proved(fall, alpha) or (scope == "skill" and look == _LOOKS[-1] and _has_halved(fall)):
                     falls.append(fall)
                     fallen.update(members)
                 elif self._is_promising(fall, look):
                     still_open.append((scope, score, members))
             pools, cases = still_open, [subject for subject in cases if subject not in fallen]
-        return falls
+        return [narrow for fall in falls for narrow in self._narrowed(fall)]
+
+    def _narrowed(self, fall: Fall) -> list[Fall]:
+        """Thin counts can prove a pool's loss before a case's. If the others did not fall, those cases are the news."""
+        broken = [subject for subject in fall.subjects if self._looks_broken(subject)]
+        others = self._measure(fall.scope, fall.score, [s for s in fall.subjects if s not in broken], _LOOKS[-1])
+        if (
+            fall.scope == "case"
+            or not 0 < 4 * len(broken) <= len(fall.subjects)
+            or others.fresh.rate < others.stored.rate - betting.MARGINS["skill"]
+        ):
+            return [fall]
+        return [self._measure("case", fall.score, [subject], _LOOKS[-1])._replace(p=fall.p) for subject in broken]
 
     def _pools(self) -> list[tuple[Scope, Score, list[Subject]]]:
         groups: dict[tuple[Scope, Score, str], list[Subject]] = defaultdict(list)
@@ -110,7 +124,7 @@ class CountsTest:
     def _looks_broken(self, subject: Subject) -> bool:
         for score in subject.scores:
             stored, fresh = subject.stored.tally(score), self._tally(subject, score)
-            if stored.rate - fresh.rate >= 0.4:
+            if stored.rate - fresh.rate >= _LOOKS_BROKEN:
                 return True
         return False
 
@@ -127,6 +141,8 @@ class CountsTest:
     def _is_promising(self, fall: Fall, look: int) -> bool:
         if not fall.subjects:
             return False
+        if fall.scope == "skill" and len(fall.subjects) > 1 and fall.stored.rate - fall.fresh.rate >= _LOOKS_BROKEN:
+            return True
         least = 2 if self.on_anchor else max(subject.effort.against_counts for subject in fall.subjects)
         if (
             fall.scope == "suite"
@@ -141,6 +157,12 @@ class CountsTest:
 def _weight(rate: float) -> int:
     """A failure says most about a case that nearly always passes."""
     return 4 if rate >= 0.8 else 2 if rate >= 0.65 else 1
+
+
+def _has_halved(fall: Fall) -> bool:
+    """A trial or two a case can never reach a skill's share of the error budget, however far the skill falls."""
+    never_failed = len(fall.subjects) > 1 and fall.stored.failed == 0
+    return never_failed and fall.fresh.rate <= 0.5 and fall.p is not None and fall.p < _HALVED_P
 
 
 def _is_proved(fall: Fall, alpha: float) -> bool:

@@ -36,6 +36,8 @@ class Subject:
     today_counts: Counts = field(default_factory=Counts)
     """Their counts."""
     errors: list[str] = field(default_factory=list)
+    anchor_errors: int = 0
+    """Of a new case. The old skills may be unable to run it at all, and that says nothing against today's."""
 
     @property
     def case(self) -> Case:
@@ -44,7 +46,7 @@ class Subject:
     @property
     def is_new(self) -> bool:
         """Also if it passed, and now has checks that could not be made before."""
-        if self.record is None:
+        if self.record is None or not self.stored.trials:
             return True
         return self.record.outcome.held and self.first.outcome.not_applicable < self.record.outcome.not_applicable
 
@@ -62,6 +64,10 @@ class Subject:
     def cannot_be_judged(self) -> bool:
         """One error is passed over, as the gate makes many trials. A second may be the case's own."""
         return len(self.errors) > 1
+
+    @property
+    def cannot_be_paired(self) -> bool:
+        return self.cannot_be_judged or self.anchor_errors > 1
 
     def failing(self, score: Score) -> Result:
         """A trial on today's library that shows the failure."""
@@ -133,15 +139,21 @@ class Table:
         played = []
         for subject, old, new in turns:
             turn = Played(subject, next(results) if old else None, next(results) if new else None)
-            if errors := [each.outcome.error for each in (turn.old, turn.new) if each and each.outcome.error]:
-                subject.errors.append(errors[0])
-            else:
+            if turn.new and turn.new.outcome.error:
+                subject.errors.append(turn.new.outcome.error)
+            elif not (turn.old and turn.old.outcome.error):
                 played.append(turn)
+            elif subject.is_new:
+                subject.anchor_errors += 1
+            else:
+                subject.errors.append(f"on the baseline's skills: {turn.old.outcome.error}")
         return played
 
-    async def play_and_count(self, stage: str, turns: Sequence[Turn]) -> None:
-        for turn in await self.play(stage, turns):
+    async def play_and_count(self, stage: str, turns: Sequence[Turn]) -> list[Played]:
+        played = await self.play(stage, turns)
+        for turn in played:
             count(turn)
+        return played
 
 
 def count(turn: Played) -> None:

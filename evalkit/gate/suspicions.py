@@ -49,7 +49,7 @@ class Track:
 
     def is_worth_running(self, scope: Scope) -> bool:
         least = self.effort.guarded_above if scope == "case" else _POOLED_ABOVE
-        return self.odds.rate > least and self.new.trials < _MOST_TRIALS[scope] and not self.subject.cannot_be_judged
+        return self.odds.rate > least and self.new.trials < _MOST_TRIALS[scope] and not self.subject.cannot_be_paired
 
     def bet(self, scope: Scope, old_passed: bool, new_passed: bool) -> None:
         """Call it before the pair is counted."""

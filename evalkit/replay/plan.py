@@ -68,6 +68,8 @@ def _why(old: Result | None, listing_changed: bool, changed: set[str]) -> str:
         return "the catalogue changed"
     if edited := changed.intersection(old.trace.reached):
         return f"the body of {min(edited)} changed"
+    if not old.fingerprint:
+        return "it has yet to be judged at this effort"
     return "its record comes from other skills, settings or another endpoint"
 
 

@@ -188,14 +188,18 @@ def _of_baseline(note: Finding) -> str | None:
                 f"{whose} fell as a whole, from {percent(note.old.rate)} to {percent(note.new.rate)} on {note.score} "
                 f"({note.old.trials:,} and {note.new.trials:,} trials of {count(len(note.cases), 'case')})."
             )
+        case notes.ThinCounts():
+            return (
+                f"the baseline has only {count(note.trials, 'trial')} of most cases, so the new model could lose up "
+                "to half of a skill unseen. Each accepted check of an edit adds trials, as does an --upgrade to the "
+                "old model itself."
+            )
         case notes.KnownGaps():
             failing = f"{count(len(note.failing), 'known gap')}, marked xfail: {listed(note.failing)}."
             passing = f"Marked xfail, but passed this time: {listed(note.passing)}."
             return " ".join([*([failing] if note.failing else []), *([passing] if note.passing else [])])
         case notes.ConflictedBaseline():
-            return (
-                "the baseline has merge conflicts, and the first side of each was used. `evalkit accept` resolves them."
-            )
+            return "the baseline has merge conflicts, and both sides were read. `evalkit accept` resolves them."
         case notes.Renamed():
             old = json.dumps(note.names[0][0], ensure_ascii=False)
             return (

@@ -31,7 +31,7 @@ FOLDER = "reports/baselines"
 
 _KEPT_CHARACTERS = 400
 _REMEDY = "If a merge conflict did that, take either side whole, then run `evalkit check` and `evalkit accept`."
-_CONFLICT = re.compile(r"^<{7} .*\n((?:.*\n)*?)(?:\|{7} .*\n(?:.*\n)*?)?={7}\n(?:.*\n)*?>{7} .*\n?", re.MULTILINE)
+_CONFLICT = re.compile(r"^<{7} .*\n((?:.*\n)*?)(?:\|{7} .*\n(?:.*\n)*?)?={7}\n((?:.*\n)*?)>{7} .*\n?", re.MULTILINE)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -82,13 +82,15 @@ def _seems_a_baseline(path: Path) -> bool:
 
 
 def read_baseline(root: Path, file: str) -> Baseline | None:
-    """Of each merge conflict, the first side counts. Fingerprints make the gate measure whatever that did not see."""
+    """A merge conflict is read as both its sides. Fingerprints make the gate measure whatever neither has seen."""
     if not (root / file).exists():
         return None
     text = read_text(root / file, file, limit=2**30)
-    text, conflicts = _CONFLICT.subn(r"\1", text) if "\n<<<<<<< " in text else (text, 0)
-    version = version_of(text, FORMAT, file, _REMEDY)
-    stored = decode(text, _File, file, _REMEDY)
+    ours, conflicts = _CONFLICT.subn(r"\1", text) if "\n<<<<<<< " in text else (text, 0)
+    version = version_of(ours, FORMAT, file, _REMEDY)
+    stored = decode(ours, _File, file, _REMEDY)
+    if conflicts:
+        stored = _with_other_side(stored, decode(_CONFLICT.sub(r"\2", text), _File, file, _REMEDY))
     try:
         library, libraries = anchors.unpack(stored.skills, stored.libraries)
     except msgspec.ValidationError as error:
@@ -114,6 +116,24 @@ def read_baseline(root: Path, file: str) -> Baseline | None:
     )
 
 
+def _with_other_side(ours: _File, theirs: _File) -> _File:
+    """Whatever only the other branch guards stays guarded, with its anchor. Where both have a case, ours counts."""
+    if (ours.format, ours.identity) != (theirs.format, theirs.identity):
+        return ours
+    cases, names = {entry.case.id for entry in ours.cases}, {entry.skill.get("name") for entry in ours.skills}
+    other_skills = [replace(each, retired=each.retired or each.skill.get("name") in names) for each in theirs.skills]
+    return replace(
+        ours,
+        skills=[*ours.skills, *other_skills],
+        cases=[*ours.cases, *(entry for entry in theirs.cases if entry.case.id not in cases)],
+        waivers=tuple(dict.fromkeys((*ours.waivers, *theirs.waivers))),
+        renamed=theirs.renamed | ours.renamed,
+        libraries=theirs.libraries | ours.libraries,
+        counts=[*theirs.counts, *ours.counts],
+        records=theirs.records | ours.records,
+    )
+
+
 def _result(entry: _Case, record: _Record, counted: ledger.Entry | None) -> Result:
     result = Result(
         case=entry.case,
@@ -127,8 +147,9 @@ def _result(entry: _Case, record: _Record, counted: ledger.Entry | None) -> Resu
     # After a merge, the counts may be from a branch on which the case has another anchor.
     if counted and counted.line.anchor == record.anchor:
         result.fingerprint += counted.line.seen
-        if counted.counts.trials:
-            result.evidence = Evidence(anchor=record.anchor, counts=counted.counts, code=counted.line.code)
+        if record.anchor:
+            line = counted.line
+            result.evidence = Evidence(anchor=line.anchor, counts=counted.counts, code=line.code, effort=line.effort)
         if counted.more_input or counted.more_output:
             catalogue = max(-record.usage.catalogue, counted.more_input) if record.usage.catalogue else 0
             more = Usage(input=counted.more_input, output=counted.more_output, catalogue=catalogue)

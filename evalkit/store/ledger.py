@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from evalkit._util.digest import digest
 from evalkit._util.shapes import Data
-from evalkit.core.evidence import Counts
+from evalkit.core.evidence import Counts, Evidence
 from evalkit.core.results import Result
 
 OWN_PART = 10
@@ -26,6 +26,7 @@ class Line(Data):
     seen: str
     anchor: str = ""
     code: str = ""
+    effort: str = ""
     cases: str = ""
 
 
@@ -45,15 +46,15 @@ class Entry(NamedTuple):
 
 def groups_of(results: Sequence[Result]) -> list[Group]:
     keys = _keys([result.case.id for result in results])
-    words: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+    words: dict[str, dict[tuple[str, str, str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
-        evidence = result.evidence
-        shared = result.fingerprint[OWN_PART:], evidence.anchor if evidence else "", evidence.code if evidence else ""
+        evidence = result.evidence or Evidence(anchor="", counts=Counts())
+        shared = result.fingerprint[OWN_PART:], evidence.anchor, evidence.code, evidence.effort
         words[result.case.group][shared].append(f"{keys[result.case.id]}:{_word(result)}")
     return [
         Group(
             skill=skill,
-            lines=[Line(seen=s, anchor=a, code=c, cases=" ".join(own)) for (s, a, c), own in sorted(lines.items())],
+            lines=[Line(*shared, cases=" ".join(own)) for shared, own in sorted(lines.items())],
         )
         for skill, lines in sorted(words.items())
     ]

@@ -141,10 +141,13 @@ def _undoings(project: Project, skill: Skill) -> list[str]:
     """After a red gate, the likeliest fixes need no model: undo one changed sentence, or all of them."""
     if not project.baseline:
         return []
-    old = project.baseline.library.by_key.get(skill.key)
-    change = SkillChange(skill.key, old, skill, project.router.view)
-    edits = [edit for edit in change.edits if edit.field == "description"][:8]
-    texts = [*(change.undoing([edit]).description for edit in edits), old.description if old else ""]
+    texts = []
+    # The edit at fault may be older than the last accept. The oldest description comes last.
+    for library in (project.baseline.library, *project.baseline.anchors.values()):
+        old = library.by_key.get(skill.key)
+        change = SkillChange(skill.key, old, skill, project.router.view)
+        edits = [edit for edit in change.edits if edit.field == "description"][:8]
+        texts += [*(change.undoing([edit]).description for edit in edits), old.description if old else ""]
     return list(dict.fromkeys(text for text in texts if text and text != skill.description))
 
 

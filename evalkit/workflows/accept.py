@@ -116,7 +116,7 @@ class _Acceptance:
         same_agent = old if old and old.identity == run.now.identity else None
         results = dict(same_agent.results) if same_agent else {}
         with_reason = {each.claim.subject for each in settled.waived if each.claim}
-        advance = Advance(run, moving=with_reason)
+        advance = Advance(run, moving=with_reason, unseen_since=self._unjudged_library(same_agent))
         for key, first in chosen.items():
             earlier = same_agent.counterpart(first) if same_agent else None
             record = advance.record(earlier, first)
@@ -128,7 +128,10 @@ class _Acceptance:
             results.pop(case.id, None)
 
         baseline = Baseline(**vars(replace(run.now, results=results, library=self._library(same_agent, settled))))
-        baseline.anchors = {anchor_name(run.now.library): run.now.library, **(same_agent.anchors if same_agent else {})}
+        libraries = [run.now.library, *([same_agent.library] if same_agent else [])]
+        baseline.anchors = {anchor_name(each): each for each in libraries} | {
+            **(same_agent.anchors if same_agent else {})
+        }
         baseline.renamed = {old: new for old, new in project.renamed.items() if old not in project.settings.renamed}
         baseline.waivers = self._waivers(old, findings, settled, leaving)
         if same_agent and 2 * sum(not result.reused for result in chosen.values()) < len(results):
@@ -149,6 +152,12 @@ class _Acceptance:
                 if not run.gated
             ),
         )
+
+    def _unjudged_library(self, old: Baseline | None) -> str:
+        if old is None or self.run.gated or old.identity.proxy:
+            return ""
+        edited = changed_skills(old.library, self.run.now.library, self.project.router.view)
+        return anchor_name(old.library) if edited else ""
 
     def _refuse_stale(self) -> None:
         if self.run.shard:
@@ -208,9 +217,9 @@ class _Acceptance:
             raise InputError(
                 f"the model drifted on {listed(drifted)}. Re-baseline with `evalkit check --upgrade` first."
             )
-        unjudged = [key for key in chosen if isinstance(states.get(key), Unjudged)]
-        unjudged += [key for key, result in chosen.items() if key not in states and is_worse(result)]
-        if unjudged:
+        if stopped := sorted(key for key in chosen if isinstance(states.get(key), Unjudged)):
+            raise InputError(f"the check could not settle {listed(stopped)}. Put its errors right, and check again.")
+        if unjudged := [key for key, result in chosen.items() if key not in states and is_worse(result)]:
             raise InputError(
                 f"{count(len(unjudged), 'case')} newly failing ({listed(sorted(unjudged))}), which `evalkit check` has "
                 "not judged. Run it, then accept."

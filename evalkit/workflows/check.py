@@ -6,6 +6,7 @@ from evalkit.core.findings import Findings
 from evalkit.core.notes import BeyondProxy, SpoiledDescription
 from evalkit.core.router import changed_skills, model_view
 from evalkit.core.run import Run
+from evalkit.gate.policy import FromRecording
 from evalkit.project.lines import with_lines
 from evalkit.replay.runner import Runner
 from evalkit.workflows import audit, pull_request
@@ -18,6 +19,8 @@ from evalkit.workflows.upgrade import judge_upgrade
 async def gated(project: Project, options: Options, runner: Runner, run: Run) -> Run:
     before, router, policy = run.before, project.router, policy_of(project)
     assert before is not None
+    if options.record and isinstance(policy, FromRecording):
+        policy = policy.whole
     upgraded = None
     if options.upgrade:
         upgraded, findings = await judge_upgrade(project, runner, policy, before, run.now)

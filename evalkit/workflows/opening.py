@@ -16,6 +16,7 @@ from evalkit.core.case import Case
 from evalkit.core.evidence import Counts, Evidence, anchor_name
 from evalkit.core.results import Result
 from evalkit.core.run import Baseline
+from evalkit.gate.effort import EFFORTS
 from evalkit.project.contents import Contents, Earlier, project_root, read_contents
 from evalkit.project.skills.resources import with_resources
 from evalkit.project.tree import Tree, matches, normalised, walk
@@ -48,6 +49,10 @@ class Project(Contents):
     @cached_property
     def router(self) -> Spec:
         return Spec(self.settings, self.code_root)
+
+    @property
+    def effort(self) -> str:
+        return self.settings.effort or ("lean" if self.router.hosted else "standard")
 
     @property
     def is_pull_request(self) -> bool:
@@ -160,6 +165,16 @@ def _complete(baseline: Baseline, project: Project) -> None:
             code = project.router.code if fingerprints.measured_on(baseline.library, record) else ""
             record.evidence = Evidence(anchor=own, counts=Counts.of(record.outcome), code=code)
     baseline.anchors = anchors
+    if not project.settings.offline:
+        _reopen_for_more_effort(baseline, project.effort)
+
+
+def _reopen_for_more_effort(baseline: Baseline, effort: str) -> None:
+    """Edits that were judged with less effort than is now asked for are judged again."""
+    lesser, own = list(EFFORTS)[: list(EFFORTS).index(effort)], anchor_name(baseline.library)
+    for record in baseline.results.values():
+        if record.evidence and record.evidence.effort in lesser and record.evidence.anchor != own:
+            record.fingerprint = ""
 
 
 def _renamed(record: Result, renamed: dict[str, str]) -> Result:

@@ -14,12 +14,18 @@ class Advance:
     run: Run
     moving: set[str]
     """The cases whose loss was accepted with a reason."""
+    unseen_since: str = ""
+    """The name of the baseline's library, if the run takes in edits to it that no check has judged."""
 
     def record(self, old: Result | None, first: Result) -> Result:
         """`old` is the baseline's record of the same case by the same agent, and `first` the run's result."""
         key, findings = first.case.id, self.run.findings
         latest, trials = findings.typical.get(key, first), findings.trials.get(key)
-        if old is None or key in self.moving or self.run.upgraded:
+        if old is None and self.unseen_since:
+            # No check has tried it on the skills as they were, so the next one will.
+            return replace(first, fingerprint="", evidence=Evidence(anchor=self.unseen_since, counts=Counts()))
+        is_untried = bool(old and old.evidence and not old.evidence.counts.trials and trials)
+        if old is None or is_untried or key in self.moving or self.run.upgraded:
             return replace(latest, evidence=self._on_today(first))
         if first.reused:
             return replace(old, fingerprint=first.fingerprint)
@@ -41,7 +47,8 @@ class Advance:
         started = judged_against and judged_against.evidence
         if not (started and old.evidence and started.anchor == old.evidence.anchor):
             return old.evidence
-        return replace(started, counts=started.counts.updated(trials.on_anchor), code=self.run.now.code)
+        counts = started.counts.updated(trials.on_anchor)
+        return replace(started, counts=counts, code=self.run.now.code, effort=trials.effort or started.effort)
 
     def _on_today(self, first: Result) -> Evidence | None:
         """Today's library as the anchor. A proxy has no noise, and so needs no counts."""

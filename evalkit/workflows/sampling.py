@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import date
 
 from evalkit._util.errors import InputError
 from evalkit.core.results import Result, Snapshot
 from evalkit.core.skill import Library
-from evalkit.gate.policy import Policy
+from evalkit.core.trace import Trace
+from evalkit.gate.policy import FromRecording, Policy
 from evalkit.models.access import Access
 from evalkit.replay.runner import Runner
 from evalkit.routers.parts import Parts
@@ -24,8 +26,19 @@ async def running(project: Project, options: Options) -> AsyncIterator[Runner]:
     try:
         router = build(Parts(settings, project.code_root, access.model, access.budget))
         known = options.measured.traces if options.measured else {}
-        yield Runner(router, project.router, settings, access, options.watch, known)
-        access.finish()
+        errors: set[str] = set()
+
+        def note(trace: Trace) -> None:
+            errors.add(trace.error)
+            options.watch.trace(trace)
+
+        runner = Runner(router, project.router, settings, access, replace(options.watch, trace=note), known)
+        if options.record:
+            runner.width = 1  # as when it is played back
+        yield runner
+        # A check that an error or the budget cut short takes up its trials again.
+        if not any(errors):
+            access.finish()
     finally:
         await access.close()
 
@@ -51,8 +64,8 @@ def policy_of(project: Project) -> Policy:
     from evalkit.gate.effort import EFFORTS, GLANCE
     from evalkit.gate.statistical import StatisticalPolicy
 
-    effort = EFFORTS[project.settings.effort or ("lean" if project.router.hosted else "standard")]
-    return StatisticalPolicy(project.router.view, GLANCE if project.settings.offline else effort)
+    policy = StatisticalPolicy(project.router.view, EFFORTS[project.effort])
+    return FromRecording(policy, replace(policy, effort=GLANCE)) if project.settings.offline else policy
 
 
 def snapshot_of(project: Project, runner: Runner, library: Library, results: Iterable[Result]) -> Snapshot:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from evalkit.core.evidence import Evidence
-from evalkit.core.findings import Findings, Gain, Unjudged
+from evalkit.core.findings import Findings, Unjudged
+from evalkit.core.notes import PooledLoss, Sensitivity
 from evalkit.core.results import Result, Snapshot
 from evalkit.gate.policy import Policy
 from evalkit.replay.runner import Runner
@@ -29,13 +30,31 @@ async def judge_upgrade(
     to_judge = {key: result for key, result in now.results.items() if not (unedited and key in records)}
     of_edits = await policy.judge(replace(upgraded, results=records), replace(now, results=to_judge), runner)
 
-    # A loss to the model stands unless today's skills mend it, and one to an edit is the more useful to know.
-    mended = {key for key, state in of_edits.cases.items() if isinstance(state, Gain)}
-    of_model = replace(of_model, cases={key: state for key, state in of_model.cases.items() if key not in mended})
+    if of_model.regressions and not unedited:
+        of_model = _unless_mended(
+            of_model, await policy.judge_model(before, replace(now, results={r.case.id: r for r in known}), runner)
+        )
+    # What the check could see of the edits says nothing of the model, so it is not told.
+    of_edits = replace(of_edits, notes=tuple(note for note in of_edits.notes if not isinstance(note, Sensitivity)))
+    # Where a case lost to both, the loss to an edit is the more useful to know.
     findings = (of_model | of_edits).stating(*of_model.regressions, *of_edits.regressions, *errored)
     if not unedited:
         findings = replace(findings, typical=_typical_today(of_model, of_edits, now), trials=of_edits.trials)
     return upgraded, findings
+
+
+def _unless_mended(on_old_skills: Findings, on_todays: Findings) -> Findings:
+    """A loss to the model stands only if today's skills fall short of the stored counts too."""
+    if on_todays.unjudged:
+        return on_old_skills
+    pools = [note for note in on_todays.notes if isinstance(note, PooledLoss)]
+    short = {*(found.case for found in on_todays.regressions), *(key for pool in pools for key in pool.cases)}
+    lost = {found.case for found in on_old_skills.regressions}
+    return replace(
+        on_old_skills,
+        cases={key: state for key, state in on_old_skills.cases.items() if key in short or key not in lost},
+        notes=tuple(n for n in on_old_skills.notes if not (isinstance(n, PooledLoss) and short.isdisjoint(n.cases))),
+    )
 
 
 def _as_a_record(result: Result, of_model: Findings, upgraded: Snapshot) -> Result:

@@ -43,17 +43,25 @@ def test_small_accepted_losses_add_up(ten, server):
     assert (done.code, edits <= 5, {found["skill"] for found in done.json["regressions"]}) == (1, True, {"weekly"})
 
 
-def test_blame_reaches_back_past_an_accept(agent, server):
-    """The first edit harms only once the second is there."""
-    server.script = failing(lambda asked: "One." in asked.system and "Two." in asked.system and "syslog" in asked.query)
+def test_blame_and_fix_reach_back_past_an_accept(agent, server):
+    """The harm spares each case's first trial, which is all that `run` makes."""
+    server.script = failing(lambda asked: bool(asked.trial) and "One." in asked.system and "syslog" in asked.query)
     agent.baseline().skill("daily", f"{DAILY} One.")
+    agent.baseline().edit("skills/weekly/SKILL.md", "milestones.", "milestones. Two.")
+    [found] = agent("check", "--json").json["regressions"]
+    assert [(blame["text"], blame["accepted"]) for blame in found["blame"]] == [("One.", True)]
+    assert "before the last accept" in agent.read("reports/latest/summary.md")
+    agent.ok("fix", "daily", "--apply")
+    assert "One." not in agent.read("skills/daily/SKILL.md")
+
+
+def test_blame_names_todays_edit_and_not_a_harmless_older_one(agent):
+    agent.baseline().skill("weekly", "Writes the weekly status report. Lists all milestones.")
     agent.ok("check")
     agent.ok("accept")
-    agent.edit("skills/weekly/SKILL.md", "milestones.", "milestones. Two.")
-    done = agent("check", "--json")
-    [found] = done.json["regressions"]
-    assert [(blame["text"], blame["accepted"]) for blame in found["blame"]] == [("One.", True), ("Two.", False)]
-    assert "before the last accept" in agent.read("reports/latest/summary.md")
+    agent.skill("weekly", "Writes the weekly status report.")
+    [found] = agent("check", "--json").json["regressions"]
+    assert [(blame["text"], blame["accepted"]) for blame in found["blame"]] == [("Lists all milestones.", False)]
 
 
 def test_a_partial_loss_is_blamed_and_can_be_accepted_and_approved(ten, server):
@@ -224,3 +232,105 @@ def test_two_branches_that_each_accept_a_regression_recover_with_check_and_accep
     assert [stored(agent)[key]["reason"] for key in ("logs-1", "weekly-1")] == ["ours", "theirs"]
     agent.skill("daily", GREEDY)
     assert agent("check", "--json").regressed == ["weekly-0"]
+
+
+def test_a_merge_keeps_the_guard_of_both_branches(agent, server):
+    def add(name):
+        def work():
+            agent.skill(name, f"Handles {name}.")
+            agent.suite(*({"query": f"{name} {n}"} for n in range(3)), name=name, skill=name)
+
+        return work
+
+    server.script = failing(lambda asked: 0.45 * ("yonder" in asked.skills and "zigzag" in asked.query))
+    assert not merged(agent, add("yonder"), add("zigzag"))
+    assert {found["skill"] for found in agent("check", "--json").json["regressions"]} == {"zigzag"}
+
+
+def test_a_skill_that_recovers_is_guarded_again(ten, server):
+    server.script = failing(lambda asked: 0.35 * ("Greedy." in asked.system and "weekly" in asked.query))
+    ten.baseline().skill("daily", f"{DAILY} Greedy.")
+    assert ten("check").code == 1
+    ten.ok("accept", "--all", "--reason", "for now")
+    ten.skill("daily", f"{DAILY} Modest.")
+    assert len(ten.ok("check", "--json").json["gains"]) > 5
+    ten.ok("accept")
+    ten.skill("daily", f"{DAILY} Modest. Greedy.")
+    assert ten("check").code == 1
+
+
+def test_thin_counts_do_not_let_a_model_lose_most_of_a_skill(agent, server):
+    agent.suite(*({"query": f"weekly report {n}"} for n in range(4)), name="weekly", skill="weekly")
+    server.script = failing(lambda asked: 0.75 * (asked.body["model"] == "next" and "weekly" in asked.query))
+    assert agent.baseline()("check", "--upgrade", "--model", "next").code == 1
+    done = agent.ok("check", "--upgrade", "--model", "same", "--json").json
+    assert (done["could_see"], "only 1 trial of most cases" in str(done["notices"])) == (None, True)
+
+
+def test_a_description_that_is_retuned_for_the_new_model_passes(ten, server):
+    def chance(asked):
+        return 0.4 * (asked.body["model"] == "next" and "weekly" in asked.query and "Tuned." not in asked.system)
+
+    server.script = failing(chance)
+    ten.baseline().ok("check", "--upgrade")
+    ten.ok("accept")
+    ten.skill("daily", f"{DAILY} Short.")
+    assert ten("check", "--upgrade", "--model", "next").code == 1
+    ten.skill("daily", f"{DAILY} Tuned.")
+    ten.ok("check", "--upgrade", "--model", "next")
+
+
+def test_a_whole_skill_that_drifts_is_not_green_on_thin_counts(agent, server):
+    agent.suite(*({"query": f"weekly report {n}"} for n in range(3)), name="weekly", skill="weekly")
+    agent.baseline().skill("daily", f"{DAILY} Short.")
+    server.script = failing(lambda asked: 1 if "weekly" in asked.query else 0.1)
+    done = agent("check")
+    assert (done.code, "has drifted" in done.out) == (3, True)
+
+
+@pytest.mark.parametrize(("harm", "code"), [(0.6, 1), (0, 0)])
+def test_a_new_case_from_a_run_is_still_tried_on_the_old_skills(agent, server, harm, code):
+    def chance(asked):
+        edited = "Edited." in asked.system
+        return (harm * bool(asked.trial) if edited else not harm) * ("again" in asked.query)
+
+    server.script = failing(chance)
+    agent.baseline().skill("daily", f"{DAILY} Edited.")
+    agent.suite({"id": "new", "query": "weekly report again"}, skill="weekly")
+    assert agent.baseline()("check", "--effort", "thorough").code == code
+    if not code:
+        agent.ok("accept")
+        assert agent.ok("check", "--json").json["totals"]["model_calls"] == 0
+
+
+def test_more_effort_judges_accepted_edits_again_once(ten):
+    def calls(effort):
+        made = ten.ok("check", "--effort", effort, "--json").json["totals"]["model_calls"]
+        ten.ok("accept")
+        return made
+
+    assert ten.baseline() and calls("thorough") == 0
+    ten.skill("daily", f"{DAILY} Short.")
+    assert [calls(effort) > 15 for effort in ("lean", "lean", "thorough", "thorough", "standard")][1:] == [0, 1, 0, 0]
+
+
+def test_a_new_case_that_errors_only_on_the_old_skills_passes(agent, server):
+    server.script = lambda a: (
+        Say("", cut_off=True) if "again" in a.query and "Mended." not in a.system else by_keyword(a)
+    )
+    agent.baseline().skill("daily", f"{DAILY} Mended.")
+    agent.suite({"id": "new", "query": "weekly report again"}, skill="weekly")
+    agent.ok("check")
+
+
+def test_a_recorded_check_gives_the_same_verdict_offline(ten, server):
+    server.script = failing(lambda a: 0.3 * (bool(a.trial) and "Greedy." in a.system and "weekly" in a.query))
+    ten.baseline().skill("daily", f"{DAILY} Short. Greedy.")
+    recorded, played = (ten("check", flag, "--json") for flag in ("--record", "--offline"))
+    assert (played.code, played.json["regressions"]) == (1, recorded.json["regressions"])
+
+
+def test_a_check_that_the_budget_stopped_goes_on_from_there(ten):
+    ten.baseline().skill("daily", f"{DAILY} Short.")
+    codes = [ten("check", "--max-calls", 40).code for _ in range(6)]
+    assert (codes[0], 0 in codes) == (3, True)
