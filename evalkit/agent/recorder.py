@@ -1,11 +1,22 @@
 """Write down what happens in a trial, and count its tokens."""
 
+from functools import lru_cache
 from typing import Any
 
+from evalkit.core.catalogue import estimate_tokens, listing
 from evalkit.core.messages import Reply, Request
+from evalkit.core.skill import Library
 from evalkit.core.trace import Event, EventType, Trace
 from evalkit.core.usage import Usage
 from evalkit.models.faults import prompt_tokens
+
+_PROMPT_OVERHEAD = 120
+
+
+@lru_cache(maxsize=8)
+def likely_prompt(library: Library) -> int:
+    """The tokens of a system message that lists the library, by rule of thumb."""
+    return estimate_tokens(listing(library)) + _PROMPT_OVERHEAD
 
 
 class Recorder:

@@ -3,8 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 from evalkit.agent.recorder import Recorder
 from evalkit.agent.skills import Skills
@@ -39,6 +41,12 @@ class Session:
     history: list[Message] = field(default_factory=list)
     answered: Counter[int] = field(default_factory=Counter)
     """How often each of the case's scripted replies has been used."""
+    transcript: list[dict[str, Any]] = field(default_factory=list)
+    """For the user's own agent: the conversation in OpenAI's chat shape, with its messages as it returned them."""
+    folder: Path | None = None
+    """Where the files and the library lie on disk, if the router asked for that."""
+    cleanup: ExitStack = field(default_factory=ExitStack)
+    """It is closed when the trial ends."""
 
     def __post_init__(self) -> None:
         self.skills = Skills(self.library, self.record)

@@ -76,7 +76,8 @@ class RouterSpec(Protocol):
         """Whether one trial can differ from the next. A router that is not noisy is a proxy for a model."""
 
     @property
-    def paid(self) -> bool: ...
+    def paid(self) -> bool:
+        """Whether a trial may cost money. The user's own code is taken to call a model."""
 
     @property
     def reusable(self) -> bool:

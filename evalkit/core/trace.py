@@ -52,7 +52,7 @@ class Event(Data):
     """On disk only: the name under which a long `text` is stored once."""
 
 
-Depth = Literal["pick", "ranked", "routing", "answer", "tools", "no skills"]
+Depth = Literal["pick", "ranked", "routing", "answer", "calls", "tools", "no skills"]
 
 TraceKey = tuple[str, str, int]
 
@@ -67,6 +67,8 @@ class Trace(Data):
 
     "pick" stops at the first pick; "ranked" gives skills but no order; "routing" gives every load;
     "answer" adds the output; "tools" adds arguments, calls and files; "no skills" is "tools" without routing.
+    "calls" is "tools" as the user's own agent reports it: no permission is audited, and a turn's files are known
+    only if it has a "files" event.
     """
     events: list[Event] = field(default_factory=list)
     error: str = ""

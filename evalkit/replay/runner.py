@@ -25,6 +25,7 @@ from evalkit.core.trace import Trace, TraceKey
 from evalkit.models.access import Access
 from evalkit.replay.fingerprint import Fingerprints
 from evalkit.scoring.outcome import score
+from evalkit.scoring.reported import score_reported
 
 
 def _ignore(*_: object) -> None:
@@ -164,18 +165,19 @@ class Runner:
             has_workspace=case.uses_tools,
             ends_trial=ends_trial,
         )
-        for turn, step in enumerate(case.steps):
-            if turn:
-                if record.trace.of("too long"):
-                    break
-                record.turn, session.given = turn, step.given
-            await self._router(session)
-            if step.expect.rubric and settings.judge:
-                await judge(session, self.access.model(settings.judge), step.expect.rubric)
+        with session.cleanup:
+            for turn, step in enumerate(case.steps):
+                if turn:
+                    if record.trace.of("too long"):
+                        break
+                    record.turn, session.given = turn, step.given
+                await self._router(session)
+                if step.expect.rubric and settings.judge:
+                    await judge(session, self.access.model(settings.judge), step.expect.rubric)
 
     def _scored(self, job: Job, trace: Trace) -> Result:
         fingerprint = self.fingerprints.of(job.library, job.case, trace)
-        outcome = score(job.case, trace)
+        outcome = score_reported(job.case, trace) if trace.depth == "calls" else score(job.case, trace)
         return Result(case=job.case, outcome=outcome, trace=trace, fingerprint=fingerprint, usage=trace.usage)
 
     async def _probe_tools(self) -> None:

@@ -1,6 +1,5 @@
-"""The `command` router: any program that reads a request as JSON and prints its picks as JSON."""
+"""The `command` router: any program that reads a request as JSON and prints its picks or its messages as JSON."""
 
-import asyncio
 import os
 import shutil
 from functools import lru_cache, partial
@@ -13,9 +12,11 @@ from evalkit._util.errors import InputError, TrialError
 from evalkit._util.secrets import hide_live, mask_error
 from evalkit.agent.session import Router, Session
 from evalkit.core.skill import Library
-from evalkit.routers.custom import record_answer
 from evalkit.routers.hosts.process import running
+from evalkit.routers.own.folder import Folders
+from evalkit.routers.own.turn import OwnRouter
 from evalkit.routers.parts import Parts
+from evalkit.routers.registry import FOLDER
 
 FORMAT = 1
 
@@ -32,30 +33,24 @@ def build(parts: Parts) -> Router:
             f"`command` starts with {program!r}, which is no program on PATH or in the project's folder. "
             "Give each word as its own item, and write a file of the project as ./NAME."
         )
-    return partial(_route, [str(Path(found).absolute()), *arguments], parts.code_root)
+    command = [str(Path(found).absolute()), *arguments]
+    return OwnRouter(parts, partial(_ask, command, parts.code_root, Folders(parts.settings.concurrency)))
 
 
-async def _route(command: list[str], folder: Path, session: Session) -> None:
-    session.record.offer("\n".join(session.library.names))
-    session.history += session.opening()
-    try:
-        async with (
-            asyncio.timeout(session.settings.timeout),
-            running(command, _request(session), folder, os.environ) as it,
-        ):
-            printed = "".join([line async for line in it.lines()])
-            if await it.code():
-                raise TrialError(f"the command {await it.ending()}")
-    except TimeoutError:
-        raise TrialError(f"the command gave no answer in {session.settings.timeout:g} s. Raise --timeout.") from None
-    record_answer(session, _answer(hide_live(printed)))
+async def _ask(command: list[str], root: Path, folders: Folders, session: Session) -> Any:
+    words = [word.replace(FOLDER, str(folders.of(session))) if FOLDER in word else word for word in command]
+    async with running(words, _request(session), root, os.environ) as it:
+        printed = "".join([line async for line in it.lines()])
+        if await it.code():
+            raise TrialError(f"the command {await it.ending()}")
+    return _answer(hide_live(printed))
 
 
 def _request(session: Session) -> bytes:
     request = {
         "format": FORMAT,
         "query": session.given.message,
-        "messages": [{"role": message.role, "content": message.text} for message in session.history],
+        "messages": session.transcript,
         "loaded": list(session.skills.loaded),
         "files": session.files,
         "trial": session.trial,
@@ -72,11 +67,8 @@ def _skills(library: Library) -> msgspec.Raw:
 
 def _answer(printed: str) -> Any:
     try:
-        answer = msgspec.json.decode(printed)
+        return msgspec.json.decode(printed)
     except (msgspec.DecodeError, RecursionError):
         seen = repr(mask_error(printed, 80)) if printed.strip() else "nothing"
         remedy = 'Print one JSON value, such as {"skills": ["NAME"]}, and send logs to standard error.'
         raise TrialError(f"the command printed {seen}. {remedy}") from None
-    if isinstance(answer, dict) and answer.get("error"):
-        raise TrialError(f"the command reported: {mask_error(str(answer['error']))}")
-    return answer

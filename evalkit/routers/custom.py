@@ -3,9 +3,10 @@
 import asyncio
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import redirect_stdout
+from copy import deepcopy
 from functools import partial
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
@@ -16,11 +17,14 @@ from types import ModuleType
 from typing import Any
 
 from evalkit._util.errors import InputError, TrialError
-from evalkit._util.secrets import hide_live, mask_error
+from evalkit._util.secrets import mask_error
 from evalkit.agent.session import Router, Session
-from evalkit.core.usage import Usage
+from evalkit.routers.own.folder import Folders
+from evalkit.routers.own.turn import OwnRouter
 from evalkit.routers.parts import Parts
 from evalkit.routers.registry import name_of
+
+_INPUTS = ("messages", "library", "folder", "query")
 
 _imported: set[str] = set()
 """The modules of the project's folder that an earlier router in this process brought in."""
@@ -32,13 +36,14 @@ def build(parts: Parts) -> Router:
     try:
         with redirect_stdout(sys.stderr):
             function = attrgetter(attribute)(_import_afresh(module, parts.code_root))
-        inspect.signature(function).bind("query", "library")
+        wanted = _wanted(function)
     except Exception as error:
         raise InputError(
             f"cannot use the router {name!r} ({type(error).__name__}: {mask_error(str(error))}). It must be a "
-            "function of (query, library) in a module that is installed or lies in the project's folder."
+            "function of (query, library), or of `messages` and any of `library`, `folder` and `query`, "
+            "in a module that is installed or lies in the project's folder."
         ) from None
-    return partial(_route, function)
+    return OwnRouter(parts, partial(_ask, function, wanted, Folders(parts.settings.concurrency)), bare_names=not wanted)
 
 
 def _import_afresh(module: str, root: Path) -> ModuleType:
@@ -66,19 +71,33 @@ def _is_projects(module: ModuleType, root: Path) -> bool:
     return path.is_relative_to(root) and "site-packages" not in path.parts and path.suffix == ".py"
 
 
-async def _route(function: Callable[..., Any], session: Session) -> None:
-    session.record.offer("\n".join(session.library.names))
-    call = partial(function, session.opening()[-1].text, session.library)
+def _wanted(function: Callable[..., Any]) -> list[str]:
+    """What an agent asks for by name. It is empty for a plain function of (query, library)."""
+    signature = inspect.signature(function)
+    if "messages" not in signature.parameters:
+        signature.bind("query", "library")
+        return []
+    names = [name for name in signature.parameters if name in _INPUTS]
+    signature.bind(**dict.fromkeys(names))
+    return names
+
+
+async def _ask(function: Callable[..., Any], wanted: list[str], folders: Folders, session: Session) -> Any:
+    if wanted:
+        inputs = {
+            "messages": deepcopy(session.transcript),
+            "library": session.library,
+            "folder": folders.of(session) if "folder" in wanted else None,
+            "query": session.given.message,
+        }
+        call = partial(function, **{name: inputs[name] for name in wanted})
+    else:
+        call = partial(function, session.given.message, session.library)
     try:
-        async with asyncio.timeout(session.settings.timeout):
-            answer = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
-            if inspect.isawaitable(answer):
-                answer = await answer
-    except TimeoutError:
-        raise TrialError(f"the router gave no answer in {session.settings.timeout:g} s. Raise --timeout.") from None
+        answer = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
+        return await answer if inspect.isawaitable(answer) else answer
     except (Exception, SystemExit) as error:
         raise TrialError(f"the router raised {type(error).__name__}: {mask_error(str(error))}") from None
-    record_answer(session, answer)
 
 
 def _in_thread(call: Callable[[], Any]) -> "asyncio.Future[Any]":
@@ -94,26 +113,3 @@ def _in_thread(call: Callable[[], Any]) -> "asyncio.Future[Any]":
 
     Thread(target=work, daemon=True).start()
     return asyncio.wrap_future(future)
-
-
-def record_answer(session: Session, answer: Any) -> None:
-    """Record None, a name, a list of names, or a mapping with `skills` and perhaps `output` and token counts."""
-    given = answer if isinstance(answer, Mapping) else {"skills": answer}
-    skills = given.get("skills", 0)
-    picks = [] if skills is None else skills if isinstance(skills, list | tuple) else [skills]
-    names = [getattr(pick, "name", pick) for pick in picks]
-    tokens = [given.get(key, 0) for key in ("input_tokens", "output_tokens")]
-    if not (all(isinstance(name, str) for name in names) and all(isinstance(count, int) for count in tokens)):
-        raise TrialError(
-            f"the router returned {mask_error(repr(answer), 80)}. Return None, a skill's name, a list of names, "
-            'or {"skills": [...], "output": "..."}.'
-        )
-    if any(tokens):
-        session.record.note("reply", usage=Usage(input=tokens[0], output=tokens[1]))
-    for name in filter(None, names):
-        session.skills.load(name)
-    if isinstance(given.get("arguments"), dict) and session.skills.actor:
-        session.skills.start(session.skills.actor, given["arguments"])
-    if given.get("output") is not None:
-        session.record.trace.depth = "answer"
-        session.answer(hide_live(str(given["output"])))

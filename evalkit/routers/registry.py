@@ -15,6 +15,8 @@ PROXY = "lexical"
 NO_SKILLS = "no-skills"
 STRATEGIES = ("agent", "inline", "shortlist", NO_SKILLS)
 """The ways for one model to load skills."""
+FOLDER = "{folder}"
+"""In a word of `command`, it stands for the trial's folder."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from evalkit.models.endpoint import base_url
 from evalkit.models.model import parameters
 from evalkit.routers.hosts.rules import RULES, rules_of
 from evalkit.routers.own_code import module_files, with_imports
-from evalkit.routers.registry import entry_of, name_of
+from evalkit.routers.registry import FOLDER, entry_of, name_of
 
 REVISION = 1
 """Raise it when the agent loop or the scoring changes what a stored result means."""
@@ -36,13 +36,16 @@ class Spec:
         self._settings, self._code_root = settings, code_root
         self._name, entry = name_of(settings), entry_of(settings)
         self.noisy = entry.kind != "proxy"
-        self.paid = self.reusable = entry.kind in ("model", "host")
+        self.paid = self.noisy
+        self.reusable = entry.kind in ("model", "host")
         self.own = entry.kind == "own"
         self.hosted = entry.kind == "host"
         self.uses_tools = entry.uses_tools
         self.calls_model = entry.kind == "model"
         """Whether evalkit itself calls `settings.model` for it."""
         self._host = self._name if self.hosted else settings.host if self._name == "agent" else None
+        self._names_model = self.calls_model or self.hosted
+        self._may_get_folder = self.own and (self._name != "command" or FOLDER in " ".join(settings.command))
         self._ranks = not self.noisy or self._name == "shortlist"
         self._reads_all_bodies = self._name == "inline" or (self._ranks and settings.retrieval.bodies)
 
@@ -52,7 +55,7 @@ class Spec:
         if skill.manual_only:
             return Seen("")
         if self.own:
-            return Seen(skill.hash)
+            return Seen(skill.hash, digest(skill.resources) if skill.resources else "")
         seen = model_view(skill)
         if self._reads_all_bodies:
             return seen._replace(always_loaded=True)
@@ -74,7 +77,8 @@ class Spec:
         """Whether the files beside the skills must be read."""
         # The default proxy must know what a model would have read, to say that it cannot clear a change to that.
         stands_in = not self.noisy and not self._settings.router
-        return bool(self._host or self._settings.host) or (any_task and (self.uses_tools or stands_in))
+        always = bool(self._host or self._settings.host) or self._may_get_folder
+        return always or (any_task and (self.uses_tools or stands_in))
 
     def ignored_settings(self) -> Iterator[Finding]:
         settings = self._settings
@@ -98,7 +102,7 @@ class Spec:
             given["shortlist"] = f"{settings.shortlist_size} by {settings.shortlist_by}"
         if self._host:
             given |= self._host_parameters(self._host)
-        model = settings.model if self.paid else None
+        model = settings.model if self._names_model else None
         return Identity(router=self._name, model=model, parameters=given, proxy=not self.noisy)
 
     def _host_parameters(self, host: str) -> dict[str, Any]:
@@ -134,7 +138,7 @@ class Spec:
         settings = self._settings
         if settings.offline:
             return ""
-        models = [*([settings] if self.paid else []), *filter(None, [settings.judge])]
+        models = [*([settings] if self._names_model else []), *filter(None, [settings.judge])]
         places = [(base_url(model), model.wire, model.api_version) for model in models]
         embeddings = settings.retrieval.base_url if self._ranks else None
         return digest(places, embeddings, length=6)

@@ -2,24 +2,30 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalkit._util.errors import InputError
 from evalkit._util.waiting import wait_for
+from evalkit.agent.recorder import likely_prompt
+from evalkit.agent.tool_names import misnamed
 from evalkit.core.case import Case
-from evalkit.core.catalogue import estimate_tokens, listing
+from evalkit.core.catalogue import estimate_tokens
 from evalkit.core.results import Snapshot
 from evalkit.core.run import Baseline
 from evalkit.core.usage import Usage, cost
 from evalkit.models.prices import find_price
+from evalkit.replay.fingerprint import Fingerprints
 from evalkit.replay.plan import HOST_SAMPLE, Plan, make_plan, quick_cases
 from evalkit.store.baseline import baseline_file
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
 from evalkit.workflows.sampling import policy_of
 
-_PROMPT_OVERHEAD = 120
 _IMAGINED_CHECKS = 15
+_UNSEEN = "That is a guess, and may be far too low: no baseline has the usage of your own agent."
 
 
 def covered(project: Project, options: Options) -> list[Case]:
@@ -30,6 +36,8 @@ def covered(project: Project, options: Options) -> list[Case]:
 def plan_for(project: Project, options: Options) -> tuple[list[Case], Plan]:
     """The selected cases, and which of them must run. Raises if the gate has nothing to compare with."""
     before = baseline_to_gate(project, options) if options.gate else None
+    if project.router.uses_tools or not project.settings.router:  # the default proxy stands in for `agent`
+        _refuse_unknown_tools(project.cases)
     everything = covered(project, options)
     cases = [case for case in everything if options.select is None or case.id in options.select]
     if options.quick and before:
@@ -43,6 +51,14 @@ def plan_for(project: Project, options: Options) -> tuple[list[Case], Plan]:
     if project.router.hosted and not project.settings.all_cases:
         plan = plan.sampled_from(everything if len(cases) > HOST_SAMPLE else cases)
     return cases, plan
+
+
+def _refuse_unknown_tools(cases: list[Case]) -> None:
+    """It waits until the router is known, since the user's own agent has tools of any name."""
+    for case in filter(attrgetter("uses_tools"), cases):
+        checked = [call for step in case.steps for call in (*step.expect.calls, *step.expect.never_calls)]
+        for problem in misnamed(checked, case):
+            raise InputError(problem, case.file, case.line)
 
 
 def _why_measure_all(options: Options) -> str:
@@ -78,10 +94,18 @@ async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> Mappin
 
     before, policy, trials = project.baseline, policy_of(project), list[Counter[str]]()
     assert before
+    # The user's own agent reruns what has not changed, and the gate then spends little more on it.
+    fingerprints, records = Fingerprints(project.router), before.results
+    unchanged = {
+        case.id: records[case.id].fingerprint
+        for case in (plan.to_run if project.router.own else ())
+        if case.id in records and fingerprints.holds(records[case.id], project.library, case)
+    }
     checks = max(1, min(_IMAGINED_CHECKS, 3000 // len(plan.to_run)))
     for seed in range(checks):
         sampler = Imagined(before, project.settings.concurrency, seed)
         results = {case.id: sampler.result(case) for case in plan.to_run}
+        results |= {key: replace(results[key], fingerprint=mark) for key, mark in unchanged.items()}
         now = Snapshot(before.identity, project.library, results, before.date, code=project.router.code)
         if upgrade:
             await policy.judge_model(before, now, sampler)
@@ -93,10 +117,11 @@ async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> Mappin
 
 def forecast(project: Project, plan: Plan, further_trials: Mapping[str, float] | None = None) -> dict[str, Any]:
     """What the plan would cost with nothing cached. Confirming and blaming a regression come on top."""
-    paid, prompt = project.router.paid, estimate_tokens(listing(project.library)) + _PROMPT_OVERHEAD
+    paid, prompt = project.router.paid, likely_prompt(project.library)
+    usual = _usual_trial(project) if project.router.own else None
     first_calls, calls, sent, received = 0, 0.0, 0.0, 0.0
     for case in plan.to_run if paid else ():
-        turns, each = _one_trial(project, case, prompt)
+        turns, each = _one_trial(project, case, prompt, usual)
         trials = project.settings.trials + (further_trials or {}).get(case.id, 0)
         first_calls += project.settings.trials * turns
         calls, sent, received = calls + trials * turns, sent + trials * each.input, received + trials * each.output
@@ -112,14 +137,33 @@ def forecast(project: Project, plan: Plan, further_trials: Mapping[str, float] |
         "input_tokens": usage.input,
         "output_tokens": usage.output,
         "cost_usd": cost(usage, find_price(project.settings, None) if paid else None),
+        "note": _UNSEEN if project.router.own and (usual is None or usual[1].estimated) else None,
         "cases": [{"id": key, "reason": reason} for key, reason in plan.reasons.items()],
     }
 
 
-def _one_trial(project: Project, case: Case, prompt: int) -> tuple[int, Usage]:
-    """Its likely calls and tokens: by the baseline where that has the case, and else by rule of thumb."""
+def _usual_trial(project: Project) -> tuple[int, Usage] | None:
+    """The mean calls and tokens of a trial in the baseline, if that is of this router and has any."""
+    before = project.baseline
+    same_router = before and before.identity == project.router.identity
+    if not (before and same_router and (records := [each for each in before.results.values() if each.usage.total])):
+        return None
+    total = sum((record.usage for record in records), Usage())
+    calls = round(sum(len(record.trace.of("reply")) for record in records) / len(records))
+    size = len(records)
+    return max(1, calls), Usage(input=total.input // size, output=total.output // size, estimated=total.estimated)
+
+
+def _one_trial(project: Project, case: Case, prompt: int, usual: tuple[int, Usage] | None) -> tuple[int, Usage]:
+    """Its likely calls and tokens: by the baseline where that has the case, and else by rule of thumb.
+
+    evalkit cannot size the prompts of the user's own agent, so it goes by what that has reported: the `usual`.
+    """
     old = project.baseline.results.get(case.id) if project.baseline else None
-    turns = 1 if case.routing_only and not project.settings.full else len(case.expected) + 1
+    if usual:
+        return (len(old.trace.of("reply")) or 1, old.usage) if old and old.usage.total else usual
+    stops_at_the_pick = case.routing_only and not (project.settings.full or project.router.own)
+    turns = 1 if stops_at_the_pick else len(case.expected) + 1
     turns = (len(old.trace.of("reply")) if old else 0) or turns
     bodies = sum(estimate_tokens(s.body) for s in map(project.library.get, case.expected) if s and turns > 1)
     output = (old.usage.output if old else 0) or (20 if turns == 1 else 300)

@@ -24,3 +24,19 @@ def test_a_query_loads_the_same_whatever_is_expected(agent, server, router, quer
     cases = agent.ok("run", "--json", "--full", "--router", router).cases
     assert cases["x0"]["loaded"] == cases["x1"]["loaded"] == cases["x2"]["loaded"] != []
     assert [cases[key]["path"] for key in ("x0", "x1", "x2")] == [router == "lexical", True, True]
+
+
+def test_the_users_agent_is_given_the_same_whatever_is_expected(project):
+    project.fill().write(
+        "mine.py",
+        "def agent(messages, library, folder, query):\n"
+        "    files = {str(p.relative_to(folder)): p.read_text() for p in sorted(folder.rglob('*')) if p.is_file()}\n"
+        "    print(messages, list(library), files, query, file=open('seen.txt', 'a'))\n"
+        "    return [{'role': 'assistant', 'content': 'Hi'}]\n",
+    )
+    project.remove("suites")
+    expects = [{"skills": ["daily"]}, {"forbid": ["logs"], "never_calls": ["fetch_url"], "files": {"unsaid": True}}]
+    project.suite(*({"id": f"x{n}", "query": "same", "expect": expect} for n, expect in enumerate(expects)))
+    project.ok("run", "--router", "mine:agent", "--concurrency", 1)
+    first, second = project.read("seen.txt").splitlines()
+    assert first == second and "unsaid" not in first
