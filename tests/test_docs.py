@@ -70,10 +70,22 @@ def test_configs_are_accepted(example, text):
     assert Config(example.root).profiles == ["default", *tomllib.loads(text).get("profiles", {})]
 
 
-@pytest.mark.parametrize("text", blocks("python", "import evalkit"))
+@pytest.mark.parametrize("text", blocks("python", "evalkit.run("))
 def test_python_examples_run(example, text):
     exec(text, {})
     assert (example.root / "reports/latest/report.html").exists()
+
+
+@pytest.mark.parametrize("text", blocks("python", "evalkit.route("))
+def test_the_route_example_holds(example, text):
+    exec(text, names := {})
+    assert names["loaded"].router == "lexical"
+
+
+@pytest.mark.parametrize("text", blocks("python", "# test_routing.py"))
+def test_the_fixture_example_passes(example, text):
+    example.write("test_routing.py", text)
+    assert "2 passed" in example.process(module="pytest").out
 
 
 @pytest.mark.parametrize("text", blocks("python", "# my_router.py"))

@@ -1,44 +1,74 @@
 """`evalkit route`."""
 
 import asyncio
+import json
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import closing, redirect_stdout
 
 from evalkit._util.errors import InputError
 from evalkit._util.text import one_line
 from evalkit.cli import shared
 from evalkit.retrieval.explain import Explanation, Row, explain
 from evalkit.retrieval.rankers import ranker
-from evalkit.routers.registry import name_of, ranker_of
-from evalkit.workflows.opening import open_project
+from evalkit.routers.registry import ranker_of
+from evalkit.workflows.opening import Project, open_project
 
 _WORDS_SHOWN = 6
+_WIDTH = 300
 
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("query", metavar="QUERY", help="what a user would say; - reads it from standard input")
     shared.add_project(parser)
-    parser.add_argument(
-        "--router", choices=("lexical", "hybrid"), help="default: hybrid if the profile uses it, else lexical"
-    )
-    parser.add_argument("--top", type=int, default=10, metavar="N", help="how many skills to show (default 10)")
+    parser.add_argument("--top", type=int, default=10, metavar="N", help="how many skills a ranking shows (default 10)")
+    shared.add_agent(parser)
 
 
 def main(args: Namespace) -> int:
     if args.top < 1:
         raise InputError(f"--top must be at least 1, not {args.top}.")
-    project = open_project(args.path, args.profile, {"router": args.router})
-    own = name_of(project.settings)
-    kind = ranker_of(project.settings)
+    project = open_project(args.path, args.profile, shared.overrides(args))
     query = sys.stdin.buffer.read() if args.query == "-" else args.query.encode(errors="replace")
-    query = query.decode(errors="replace")
-    ranking = ranker(kind, project.settings, project.home / ".evalkit", project.home)
-    found = asyncio.run(explain(ranking, project.library.offered, query, args.top))
     for error in project.broken:
         print(f"evalkit: left out: {one_line(str(error))}", file=sys.stderr)
+    show = _ask_the_router if project.router.noisy else _explain_the_ranking
+    show(args, project, query.decode(errors="replace"))
+    return 0
+
+
+def _ask_the_router(args: Namespace, project: Project, query: str) -> None:
+    from evalkit.workflows.routing import Routing
+
+    with redirect_stdout(sys.stderr), closing(Routing(project, cache=not args.no_cache)) as routing:
+        routed = routing.ask(query)
+    output = routed.output if routed.shows("output") else None
+    calls = [call._asdict() for call in routed.calls] if routed.shows("calls") else None
+    arguments = routed.arguments if routed.shows("arguments") else None
+    if args.json:
+        asked = {"format": 1, "query": query, "router": routed.router, "model": routed.model, "proxy": False}
+        done = {"loaded": list(routed), "arguments": arguments, "calls": calls, "output": output}
+        tokens = {"input_tokens": routed.usage.input, "output_tokens": routed.usage.output}
+        shared.print_json(asked | done | tokens | {"tokens_estimated": routed.usage.estimated})
+        return
+    names = [name if name in project.library else f"{name} (there is no such skill)" for name in routed]
+    print(one_line(f"{', '.join(names) or 'No skill'} loaded."))
+    for skill, given in (arguments or {}).items():
+        print(one_line(f"Started {skill} with {json.dumps(given, ensure_ascii=False)}", _WIDTH))
+    for call in calls or ():
+        print(one_line(f"Called {call['tool']} with {json.dumps(call['arguments'], ensure_ascii=False)}", _WIDTH))
+    if output:
+        print(one_line(f"Answer: {output}", _WIDTH))
+    print(one_line(f"That is one trial of {project.router.identity}. For a free ranking, add --router lexical."))
+
+
+def _explain_the_ranking(args: Namespace, project: Project, query: str) -> None:
+    kind = ranker_of(project.settings)
+    ranking = ranker(kind, project.settings, project.home / ".evalkit", project.home)
+    found = asyncio.run(explain(ranking, project.library.offered, query, args.top))
     if args.json:
         shared.print_json({"format": 1, "query": query, "router": kind, "proxy": True, **found})
-        return 0
+        return
     print(_verdict(found))
     if found["ranking"]:
         print(f"\n{_table(found['ranking'])}\n")
@@ -46,9 +76,7 @@ def main(args: Namespace) -> int:
         print(f"Turned away by {one_line(row['skill'])}: {_words(row['against'])}")
     if found["unmatched"]:
         print(f"In no skill: {one_line(', '.join(found['unmatched']), 100)}")
-    instead = "" if own == kind else f" This profile's own router is {one_line(own)}."
-    print(f"The {kind} router is a proxy for a model's choice.{instead}")
-    return 0
+    print(f"The {kind} router is a proxy for a model's choice.")
 
 
 def _verdict(found: Explanation) -> str:

@@ -1,8 +1,16 @@
 """The pytest entry point. pytest loads it on every run, so it imports nothing until skills are asked for."""
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING
 
 import pytest
+
+if TYPE_CHECKING:
+    from evalkit.core.routed import Routed
+    from evalkit.pytest.fixture import Routings
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,3 +35,17 @@ def pytest_configure(config: pytest.Config) -> None:
         from evalkit.pytest.session import SkillsSession
 
         config.pluginmanager.register(SkillsSession(config, marked), "evalkit-session")
+
+
+@pytest.fixture(scope="session")
+def _evalkit_routings(pytestconfig: pytest.Config) -> Iterator["Routings"]:
+    from evalkit.pytest.fixture import Routings
+
+    with closing(Routings(pytestconfig)) as routings:
+        yield routings
+
+
+@pytest.fixture
+def evalkit_route(_evalkit_routings: "Routings", request: pytest.FixtureRequest) -> Callable[..., "Routed"]:
+    """`evalkit_route(query, full=False, profile=None)`: the skills that this project's router loads for a query."""
+    return partial(_evalkit_routings.ask, request.path)

@@ -13,17 +13,15 @@ import pytest
 
 from evalkit._util.errors import EvalkitError, InputError
 from evalkit._util.text import one_line
-from evalkit.config.settings import Config
 from evalkit.core.case import Case
 from evalkit.core.run import Invocation
+from evalkit.pytest.options import overrides, root_above
 from evalkit.pytest.verdicts import Background, Ending, SharedFile, Verdict
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import covered, plan_for
 from evalkit.workflows.profiles import gated_projects
 from evalkit.workflows.publish import cleared_outputs, default_out
-
-_SETTINGS = ("model", "base_url", "router", "concurrency", "effort", "offline")
 
 
 class CaseFailed(Exception):
@@ -74,7 +72,7 @@ class SkillsSession:
     @cached_property
     def _opened(self) -> tuple[Project, Options]:
         option, root = self.config.getoption, self._root()
-        settings = {name: option(f"skills_{name}") for name in _SETTINGS}
+        settings = overrides(self.config)
         with gated_projects(root, option("skills_profile"), settings, None, "--skills-profile") as ([project], notes):
             return project, Options(
                 gate=project.baseline is not None,
@@ -109,16 +107,10 @@ class SkillsSession:
         return {(self.project.root / file).resolve(): cases for file, cases in grouped.items()}
 
     def _root(self) -> Path:
-        if given := self.config.getoption("skills_path"):
-            return Path(given)
-        here, top = self.config.invocation_params.dir, self.config.rootpath
+        here = self.config.invocation_params.dir
         start = self.paths[0] if self._explicit else here
-        for folder in (start, *start.parents):
-            laid_out = (folder / "skills").is_dir() and (folder / "suites").is_dir()
-            if folder.is_dir() and (laid_out or Config(folder).found or (folder / "reports/baselines").is_dir()):
-                return folder
-            if here.is_relative_to(folder) and top.is_relative_to(folder):
-                break
+        if found := root_above(self.config, start):
+            return found
         return here if start.is_relative_to(here) else start if start.is_dir() else start.parent
 
     @property

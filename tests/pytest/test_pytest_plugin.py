@@ -104,3 +104,42 @@ def test_xdist_makes_no_call_twice_and_writes_one_report(agent, server):
     assert "6 of 7 cases passed" in done.out
     assert len(server.requests) == 7
     assert agent.ok("report", "--json").json["totals"]["cases"] == 7
+
+
+ORDINARY = """
+def test_right(evalkit_route):
+    assert evalkit_route("weekly report") == ["weekly"]
+
+def test_whole(evalkit_route):
+    routed = evalkit_route("standup notes", full=True)
+    assert [call.tool for call in routed.calls] == [] and routed.output.endswith("style.md")
+
+def test_wrong(evalkit_route):
+    assert evalkit_route("tidy this syslog") == ["daily"]
+
+def test_profile(evalkit_route):
+    assert evalkit_route("weekly report", profile="small") == []
+"""
+
+
+def test_the_fixture_asks_the_project_above_the_test(agent, server):
+    agent.config('model = "scripted"\n[profiles.small]\nonly = ["logs"]\n')
+    agent.write("skills/daily/style.md", "Be brief.")
+    agent.write("tests/deep/test_it.py", ORDINARY)
+    agent.root = agent.root.parent
+    done = run(agent, "project/tests")
+    assert "1 failed, 3 passed" in done.out
+    assert "assert ['logs'] == ['daily']" in done.out
+
+
+def test_the_fixture_has_one_budget_and_an_error_is_one_line(agent, server):
+    agent.config("max_calls = 3\n")
+    agent.write(
+        "test_it.py",
+        "import pytest\n@pytest.mark.parametrize('n', range(5))\n"
+        "def test_it(evalkit_route, n):\n    assert 'logs' not in evalkit_route(f'weekly report {n}')\n",
+    )
+    done = run(agent, "--skills-model", "scripted")
+    assert "2 failed, 3 passed" in done.out and len(server.requests) == 3
+    assert "evalkit: the limit of 3 calls is reached" in done.out
+    assert "routing.py" not in done.out
