@@ -3,12 +3,14 @@
 python dev.py run [ARGS]     evalkit run, on the example library
 python dev.py test [ARGS]    the tests
 python dev.py lint           ruff, mypy and the floors of the packages
+python dev.py frameworks     install the agent frameworks that the docs' recipes are tested on
 python dev.py docs           write docs/commands.md from the command line's help
 python dev.py COMMAND ...    any other evalkit command
 """
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -16,7 +18,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
+FRAMEWORKS = HOME / "frameworks"
 PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PIP_INSTALL = ("pip", "install", "--quiet", "--disable-pip-version-check")
 
 
 def run(*command):
@@ -34,7 +38,17 @@ def install(target):
         print("Installing into .venv ...", file=sys.stderr)
         if not PYTHON.exists():
             venv.create(HOME, with_pip=True)
-        module("pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target)
+        module(*PIP_INSTALL, "--editable", target)
+        stamp.touch()
+
+
+def install_frameworks():
+    """Into a folder of their own: they bring a pytest plugin and versions that the other tests must not meet."""
+    pins = ROOT / "tests/frameworks.txt"
+    wanted = hashlib.sha256(pins.read_bytes() + sys.version.encode()).hexdigest()
+    if not (stamp := FRAMEWORKS / f"installed-{wanted[:16]}").exists():
+        shutil.rmtree(FRAMEWORKS, ignore_errors=True)
+        module(*PIP_INSTALL, "--no-compile", "--no-warn-conflicts", "--target", FRAMEWORKS, "--requirement", pins)
         stamp.touch()
 
 
@@ -43,7 +57,7 @@ def main(command="--help", *arguments):
         sys.exit("evalkit needs Python 3.11 or newer.")
     if command in ("-h", "--help"):
         return print(__doc__)
-    install(".[dev]" if command in ("test", "lint", "docs") else ".")
+    install(".[dev]" if command in ("test", "lint", "docs", "frameworks") else ".")
     if command == "test":
         module("pytest", "-q", "-n", "auto", *arguments)
     elif command == "lint":
@@ -51,6 +65,8 @@ def main(command="--help", *arguments):
         module("ruff", "format", "--check", ".")
         module("mypy")
         run(PYTHON.with_name("lint-imports"), "--no-cache", "--no-logo")
+    elif command == "frameworks":
+        install_frameworks()
     elif command == "docs":
         run(PYTHON, "tests/support/reference.py")
     else:
