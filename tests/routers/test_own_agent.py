@@ -157,6 +157,7 @@ def test_broken_arguments_are_the_models_failure(own):
         ("[say('')]", "is empty"),
         ("[say(None, refusal='No.')]", "refused"),
         ("used('search')", "end before its model has answered"),
+        ("[call('task'), say('From the subagent.'), result()]", "end before its model has answered"),
         ("m = say(); m['content'] = [m]; return [m]", "cannot be read"),
     ],
 )

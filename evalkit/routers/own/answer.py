@@ -126,7 +126,8 @@ def _record_messages(
     for step, usage in zip(steps, usages, strict=True):
         _record_step(session, step, usage)
     _start(session, returned.arguments)
-    _record_ending(session, returned, steps)
+    own = [message for at, message in enumerate(new) if message.role == "assistant" and at not in nested]
+    _record_ending(session, returned, own)
 
     # The agent gets its own messages back unmasked, and with whatever else its provider needs in them.
     for at, message in enumerate(msgspec.json.decode(encoded)["messages"][start:]):
@@ -162,15 +163,15 @@ def _record_step(session: Session, step: Step, usage: Usage | None) -> None:
         actions.record_call(session, function, step.results.get(place))
 
 
-def _record_ending(session: Session, returned: _Returned, steps: list[Step]) -> None:
+def _record_ending(session: Session, returned: _Returned, said: list[ChatMessage]) -> None:
     """Frameworks swallow a model's errors, and return the messages so far. Those must not pass for a choice."""
-    last, record = steps[-1].said, session.record
+    last, record = said[-1], session.record
     text = "" if last.tool_calls else last.text
     if returned.output is not None:
         text = returned.output if isinstance(returned.output, str) else json.dumps(returned.output, ensure_ascii=False)
     elif last.refusal:
         raise TrialError("the agent's model refused the query. Reword or skip the case.")
-    elif not (text.strip() or any(step.said.tool_calls for step in steps)):
+    elif not (text.strip() or any(message.tool_calls for message in said)):
         raise TrialError("the agent's message is empty: no text and no tool call. Check its log.")
     elif returned.messages[-1].role != "assistant" and not text and not _is_settled(session):
         raise TrialError(
