@@ -20,7 +20,7 @@ COMMANDS = {
     "accept": "make the latest run the baseline",
     "check": "the gate: run, compare with the baseline, confirm and blame",
     "cases": "list the cases that were read, and what was skipped and why",
-    "route": "show how a query ranks the skills, and why",
+    "route": "put one query to the router; under a proxy, explain the ranking",
     "lint": "check skills and suites with no model",
     "index": "write the skill index and the lock file",
     "compare": "run several profiles or routers side by side",

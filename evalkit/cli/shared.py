@@ -196,6 +196,8 @@ def print_forecasts(args: Namespace, forecasts: list[dict[str, Any]]) -> int:
                 f"About {count(plan['model_calls'], 'call')} and {tokens:,} tokens; cost {dollars(plan['cost_usd'])}."
             )
             print("Cached replies and prefixes lower that. Confirming and blaming a regression add to it.")
+            if plan["note"]:
+                print(plan["note"])
         else:
             print("No model call.")
     return 0

@@ -1,6 +1,6 @@
 """A router that reads skills from disk would see the same library on both sides, and pass every change."""
 
-from evalkit._util.errors import InputError
+from evalkit._util.errors import InputError, TrialError
 from evalkit.core.case import Case, Expect
 from evalkit.core.results import Job, Sampler
 from evalkit.core.skill import Library, Skill
@@ -21,8 +21,10 @@ async def check_canary(sampler: Sampler, library: Library, router: str) -> None:
         [result] = await sampler.run("Checking the router", [Job(with_canary, _CASE, number, fresh=True)])
         if _CANARY.name in result.outcome.loaded:
             return
-    seen = f"it failed ({result.outcome.error})" if result.outcome.error else f"it picked {result.outcome.loaded}"
+    if result.outcome.error:
+        raise TrialError(f"the router {router} failed when it was asked for a canary skill: {result.outcome.error}")
     raise InputError(
         f"the router {router} does not use the library it is handed: asked for a canary skill "
-        f"that was added to it, {seen}. Route over that library, not over files or a fixed list."
+        f"that was added to it, it picked {result.outcome.loaded}. "
+        "Route over that library or `folder`, not over the project's files or a fixed list."
     )

@@ -91,7 +91,7 @@ def _remarks(result: Report) -> Iterator[str]:
         yield f"{count(totals.not_applicable, 'check')} not applicable with this profile."
     if totals.lucky_passes:
         yield f"{count(totals.lucky_passes, 'case')} got a right answer by a wrong path."
-    if result.model:
+    if result.model or spend.calls:
         line = f"Sent {count(spend.calls, 'call')}"
         if spend.input_tokens:
             line += f" ({spend.input_tokens + spend.output_tokens:,} tokens, cost {dollars(spend.cost_usd)}, "

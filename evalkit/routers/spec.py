@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from evalkit.core.skill import Library, Skill
 from evalkit.models.endpoint import base_url
 from evalkit.models.model import parameters
 from evalkit.routers.hosts.rules import RULES, rules_of
-from evalkit.routers.own_code import module_files, with_imports
+from evalkit.routers.own_code import module_files, with_imports, with_mentions
 from evalkit.routers.registry import FOLDER, entry_of, name_of
 
 REVISION = 1
@@ -132,6 +133,16 @@ class Spec:
             files = module_files(root, self._name.partition(":")[0])
         source = digest([file.read_bytes().splitlines() for file in with_imports(files, root)])
         return digest(source, self._settings.pinned)
+
+    @cached_property
+    def code_files(self) -> list[Path]:
+        """All that the user's own router seems to be made of."""
+        root, command = self._code_root, self._settings.command if self._name == "command" else []
+        modules = [after for word, after in pairwise(command) if word == "-m"] or [self._name.partition(":")[0]]
+        files = [
+            file for module in modules for name in (module, f"{module}.__main__") for file in module_files(root, name)
+        ]
+        return with_mentions([*command, *map(str, files)], root)
 
     @cached_property
     def endpoint(self) -> str:

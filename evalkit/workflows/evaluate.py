@@ -10,7 +10,7 @@ from evalkit._util.errors import InputError
 from evalkit.config.settings import Floors
 from evalkit.core.case import Case
 from evalkit.core.findings import Finding, Findings
-from evalkit.core.notes import AdviceOnly, Behind, HostSample, OtherBaseline, Recorded, Untouched
+from evalkit.core.notes import AdviceOnly, Behind, HostSample, OtherBaseline, Recorded
 from evalkit.core.run import Read, Run
 from evalkit.core.trace import Trace
 from evalkit.gate.canary import check_canary
@@ -23,8 +23,7 @@ from evalkit.workflows import audit
 from evalkit.workflows.check import gated
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
-from evalkit.workflows.planning import baseline_to_gate, covered, plan_for
-from evalkit.workflows.pull_request import is_untouched
+from evalkit.workflows.planning import baseline_to_gate, covered, plan_for, without_needless_trials
 from evalkit.workflows.sampling import running, snapshot_of
 from evalkit.workflows.stand_in import measure_target
 
@@ -33,7 +32,7 @@ async def evaluate(project: Project, options: Options) -> Run:
     started = time.perf_counter()
     if options.record and (behind := next((note for note in options.notes if isinstance(note, Behind)), None)):
         raise InputError(f"--record would write into a scratch merge. Merge {behind.base} into the branch first.")
-    options = _without_needless_trials(project, options)
+    options = without_needless_trials(project, options)
     cases, plan = plan_for(project, options)
     if options.advice and plan.to_run:
         project, options = await _under_the_proxy(project, options)
@@ -71,16 +70,6 @@ async def evaluate(project: Project, options: Options) -> Run:
         if writer:
             writer.finish(run)
     return run
-
-
-def _without_needless_trials(project: Project, options: Options) -> Options:
-    """A pull request that touches nothing is not made to pay for, or answer for, what its target has yet to accept."""
-    if not (options.gate and options.cache and not options.upgrade and not options.record and is_untouched(project)):
-        return options
-    plan = plan_for(project, options)[1]
-    if not plan.to_run:
-        return options
-    return replace(options, select=set(plan.reused), notes=(*options.notes, Untouched(left_out=len(plan.to_run))))
 
 
 async def _measure(project: Project, options: Options, runner: Runner, cases: list[Case], plan: Plan) -> Run:

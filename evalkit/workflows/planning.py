@@ -1,5 +1,6 @@
 """Which cases a command covers, which of those it must measure, and what that is likely to cost."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Mapping
 from operator import attrgetter
@@ -13,6 +14,7 @@ from evalkit.agent.recorder import likely_prompt
 from evalkit.agent.tool_names import misnamed
 from evalkit.core.case import Case
 from evalkit.core.catalogue import estimate_tokens
+from evalkit.core.notes import Untouched
 from evalkit.core.results import Snapshot
 from evalkit.core.run import Baseline
 from evalkit.core.usage import Usage, cost
@@ -22,6 +24,7 @@ from evalkit.replay.plan import HOST_SAMPLE, Plan, make_plan, quick_cases
 from evalkit.store.baseline import baseline_file
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
+from evalkit.workflows.pull_request import is_untouched
 from evalkit.workflows.sampling import policy_of
 
 _IMAGINED_CHECKS = 15
@@ -53,6 +56,18 @@ def plan_for(project: Project, options: Options) -> tuple[list[Case], Plan]:
     return cases, plan
 
 
+def without_needless_trials(project: Project, options: Options) -> Options:
+    """A pull request that touches nothing is not made to pay for, or answer for, what its target has yet to accept."""
+    if not (options.gate and options.cache and not options.upgrade and not options.record and is_untouched(project)):
+        return options
+    plan = plan_for(project, options)[1]
+    if not plan.to_run:
+        return options
+    return dataclasses.replace(
+        options, select=set(plan.reused), notes=(*options.notes, Untouched(left_out=len(plan.to_run)))
+    )
+
+
 def _refuse_unknown_tools(cases: list[Case]) -> None:
     """It waits until the router is known, since the user's own agent has tools of any name."""
     for case in filter(attrgetter("uses_tools"), cases):
@@ -70,8 +85,7 @@ def _why_measure_all(options: Options) -> str:
 def baseline_to_gate(project: Project, options: Options) -> Baseline:
     before, identity = project.baseline, project.router.identity
     if before is None:
-        where = " on the target branch" if project.is_pull_request else ""
-        problem = f"there is no baseline{where}. Make one with `evalkit run`, then `evalkit accept`, and commit it."
+        problem = "there is no baseline. Make one with `evalkit run`, then `evalkit accept`, and commit it."
         raise InputError(problem, baseline_file(project.profile))
     if before.identity != identity and not options.upgrade:
         raise InputError(
@@ -83,7 +97,7 @@ def baseline_to_gate(project: Project, options: Options) -> Baseline:
 
 
 def dry_run(project: Project, options: Options) -> dict[str, Any]:
-    plan = plan_for(project, options)[1]
+    plan = plan_for(project, without_needless_trials(project, options))[1]
     judged = options.gate and project.router.paid and plan.to_run
     return forecast(project, plan, wait_for(_further_trials(project, plan, options.upgrade)) if judged else {})
 
@@ -112,7 +126,8 @@ async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> Mappin
         if not upgrade or before.library.hash != now.library.hash:
             await policy.judge(before, now, sampler, blame=False)
         trials.append(sampler.trials)
-    return sorted(trials, key=Counter.total)[len(trials) // 2]
+    on_the_target = Counter(() if before.stored else (case.id for case in plan.to_run))
+    return sorted(trials, key=Counter.total)[len(trials) // 2] + on_the_target
 
 
 def forecast(project: Project, plan: Plan, further_trials: Mapping[str, float] | None = None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs, to_builtins
 
-from evalkit.config.settings import Config
+from evalkit.config.settings import CONFIG_FILES, Config
 from evalkit.core.case import Case
 from evalkit.core.findings import Finding, Waiver
 from evalkit.core.notes import (
@@ -77,7 +77,17 @@ def _changes_code(project: Project) -> bool:
     command = config.settings(project.profile, {}).command if project.profile in config.profiles else []
     settings = project.target.settings
     proposed = structs.replace(settings, command=command or settings.command)
-    return proposed.command != settings.command or Spec(proposed, project.root).code != project.target.router.code
+    if proposed.command != settings.command or Spec(proposed, project.root).code != project.target.router.code:
+        return True
+    data = {each.file for each in (*project.target.library, *project.target.cases)} | {*CONFIG_FILES}
+    for file in project.target.router.code_files:
+        name = file.relative_to(project.home).as_posix()
+        twin = project.tree.path(name)
+        if name not in data and not (
+            twin.is_file() and twin.read_bytes().splitlines() == file.read_bytes().splitlines()
+        ):
+            return True
+    return False
 
 
 def _first_baseline(project: Project, proposed: Baseline) -> FirstBaseline:

@@ -58,8 +58,8 @@ def test_route_agrees_with_run(project):
 def test_route_takes_a_profile_a_path_and_standard_input(project, monkeypatch):
     project.fill().config('[profiles.small]\nonly = ["daily"]\nmodel = "any"\n')
     monkeypatch.chdir(project.root.parent)
-    assert "own router is agent" in project.ok("route", "standup", "project", "--profile", "small").out
-    assert project.ok("route", "syslog", "project", "--profile", "small", "--json").json["ranking"] == []
+    small = project.ok("route", "syslog", "project", "--profile", "small", "--router", "lexical", "--json")
+    assert small.json["ranking"] == []
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"syslog \xff")))
     assert project.ok("route", "-", "project").out.startswith("logs would load")
     assert project("route", "syslog", "project", "--top", 0).code == 2

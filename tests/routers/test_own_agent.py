@@ -121,6 +121,15 @@ def test_a_skills_arguments_are_checked(own, returned, status):
     assert own(returned, expect={"skills": ["weekly"], "arguments": {"fields": {"week": 7}}})["status"] == status
 
 
+def test_checks_take_the_agents_own_names_for_tools_and_arguments(own, project):
+    wanted = {"tool": "read_file", "arguments": {"file_path": "a"}}
+    expect = {"skills": [], "calls": [wanted], "never_calls": ["send_mail"]}
+    assert own("used('read_file', file_path='a') + [say()]", expect=expect)["status"] == "passed"
+    assert own("used('send_mail') + [say()]", expect=expect)["cause"] == "denied action"
+    project.ok("run", "--router", "lexical")
+    assert "read_file has no argument" in project("run", "--router", "agent", "--model", "m", "--dry-run").err
+
+
 def test_broken_arguments_are_the_models_failure(own):
     broken = "{'role': 'assistant', 'tool_calls': [{'id': 'c', 'function': {'name': 'skill', 'arguments': '{\"na'}}]}"
     row = own(f"[{broken}, result(), say()]", expect={"skills": []})

@@ -192,3 +192,20 @@ def test_changed_router_code_runs_only_for_a_maintainer(project, file):
     assert (done.code, "--run-code" in done.out, (project.root / "ran").exists()) == (3, True, False)
     done = project.process("check", "--base", "main", "--run-code")
     assert (done.code, (project.root / "ran").exists()) == (1 if file == "helper.py" else 0, True)
+
+
+@pytest.mark.parametrize(
+    ("file", "code"),
+    [("agent/prompts/system.md", 3), ("agent/__init__.py", 3), ("README.md", 0), ("agent/notes.md", 0)],
+)
+def test_a_file_that_the_router_names_is_its_code_too(project, file, code):
+    project.fill().config('router = "agent.main:pick"\n')
+    project.write(
+        "agent/main.py",
+        "from pathlib import Path\nPROMPT = (Path(__file__).parent / 'prompts' / 'system.md').read_text()\n"
+        "def pick(query, library):\n    return [s.name for s in library if query.split()[-1][:6] in s.description]\n",
+    )
+    for name in ("agent/prompts/system.md", "agent/__init__.py", "README.md", "agent/notes.md"):
+        project.write(name, "# One\n")
+    project.baseline().commit().write(file, "# Two\n")
+    assert project.process("check", "--base", "main").code == code

@@ -10,11 +10,10 @@ from evalkit._util.errors import InputError, suggest
 from evalkit._util.files import read_text
 from evalkit._util.located import line_of
 from evalkit._util.shapes import fit
-from evalkit.agent.prompts import ALL_TOOLS, WORK_TOOLS
+from evalkit.agent.prompts import ALL_TOOLS
+from evalkit.agent.tool_names import misnamed
 from evalkit.core.case import ANY_SKILL, Case, Suite, safe_id
-from evalkit.core.messages import Tool
 from evalkit.core.permissions import in_workspace
-from evalkit.core.task import OwnTool, ToolCall
 from evalkit.project.tree import Tree, inside, normalised
 from evalkit.scoring.actions import marks
 
@@ -93,22 +92,12 @@ def _task_problems(case: Case) -> Iterator[tuple[str, str]]:
         yield "expect", f"`files` takes plain paths, not {path!r}. For a pattern, use `never_calls` on write_file."
     if case.input_file and case.input_file not in case.files:
         yield "input_file", f"{case.input_file!r} is not among the case's files. {suggest(case.input_file, case.files)}"
-    offered: list[Tool | OwnTool] = [*WORK_TOOLS, *case.tools]
-    tools = {tool.name: tool.parameters.get("properties") for tool in offered}
     for tool in case.tools:
         if tool.name.startswith("start_") or any(tool.name == ours.name for ours in ALL_TOOLS):
             yield "tools", f"the name {tool.name!r} is taken by a built-in tool. Choose another."
         if all(entry.tool != tool.name for entry in case.replies):
             yield "tools", f"nothing answers the tool {tool.name!r}. Add it under `replies`."
-    checked = [call for step in steps for call in (*step.expect.calls, *step.expect.never_calls)]
-    for key, calls in (("replies", case.replies), ("expect", checked)):
-        for call in (ToolCall(tool=call) if isinstance(call, str) else call for call in calls):
-            if call.tool not in tools:
-                yield key, f"no tool is called {call.tool!r}. {suggest(call.tool, tools)}"
-            known = tools.get(call.tool) or {}
-            for argument in call.arguments if known else ():
-                if argument not in known and argument.partition(".")[0] not in known:
-                    yield key, f"{call.tool} has no argument {argument!r}. {suggest(argument, known)}"
+    yield from (("replies", problem) for problem in misnamed(case.replies, case))
     if case.isolated and not any(marks(case, turn) for turn in range(len(steps))):
         yield "isolated", "no later turn could show anything. Give `turns` whose queries hold different names or codes."
 
