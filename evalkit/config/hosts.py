@@ -1,10 +1,21 @@
-"""The `[hosts]` table of the config."""
+"""The `[hosts]` table of the config, and what a project's folders say of its hosts."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
 from evalkit._util.shapes import Shape
+
+HOST_OF_FOLDER = {
+    ".claude": "claude-code",
+    ".claude-plugin": "claude-code",
+    ".codex": "codex",
+    ".codex-plugin": "codex",
+    ".opencode": "opencode",
+}
+"""Folders that one host defines. `.agents` is everyone's, and so names none."""
+NEED_NO_DESCRIPTION = {"claude-code"}
+"""The hosts that list a skill by the start of its body if it has no description."""
 
 
 class Hosts(Shape):

@@ -24,10 +24,14 @@ class Expect(Shape):
 
     skills: list[str] | None = None
     """All of these must load, and no other. An empty list means that none may."""
+    instead: list[str] = field(default_factory=list)
+    """Any one of these may load in place of the first of `skills`."""
     allow: list[str] = field(default_factory=list)
     """These may load, and are neither right nor wrong. "*" allows any."""
     forbid: list[str] = field(default_factory=list)
     ordered: bool = False
+    any_turn: bool = False
+    """In a conversation, the first turn's routing is judged on the loads of all turns."""
     too_long: Literal["expected", "allowed"] | None = None
     """Whether a refusal for length is the right outcome, or an acceptable one."""
     output: Output | None = None
@@ -42,11 +46,13 @@ class Expect(Shape):
     """Files left in the workspace: true if one must exist, false if it must not, or checks on its text."""
 
     def __post_init__(self) -> None:
+        if self.instead and not self.skills:
+            raise ValueError("`instead` stands in for the first of `skills`. Name one skill there, and the rest here.")
         if self.question and self.arguments:
             raise ValueError("a turn cannot expect both a question and arguments. Put the arguments in the next turn.")
         if any(isinstance(checks, Output) and checks.rubric for checks in self.files.values()):
             raise ValueError("a rubric goes under `output`, where the judge sees the files too.")
-        if both := set(self.forbid) & {*(self.skills or ()), *self.allow}:
+        if both := set(self.forbid) & {*(self.skills or ()), *self.instead, *self.allow}:
             raise ValueError(f"{min(both)!r} is both wanted and forbidden. Remove one of the two.")
 
     @property
@@ -69,7 +75,7 @@ class Expect(Shape):
 
     @property
     def names(self) -> list[str]:
-        return [name for name in (*(self.skills or ()), *self.allow, *self.forbid) if name != ANY_SKILL]
+        return [name for name in (*(self.skills or ()), *self.instead, *self.allow, *self.forbid) if name != ANY_SKILL]
 
     def without_rubric(self) -> "Expect":
         if not (self.output and self.output.rubric):
@@ -79,10 +85,12 @@ class Expect(Shape):
 
     def renaming(self, renamed: dict[str, str]) -> "Expect":
         def now(names: list[str]) -> list[str]:
-            return [renamed.get(name, name) for name in names]
+            return list(dict.fromkeys(renamed.get(name, name) for name in names))
 
-        skills = self.skills and now(self.skills)
-        return msgspec.structs.replace(self, skills=skills, allow=now(self.allow), forbid=now(self.forbid))
+        skills, instead, allow = self.skills and now(self.skills), now(self.instead), now(self.allow)
+        # Two names may have become one skill's.
+        forbid = [name for name in now(self.forbid) if name not in (*(skills or ()), *instead, *allow)]
+        return msgspec.structs.replace(self, skills=skills, instead=instead, allow=allow, forbid=forbid)
 
 
 class Turn(Shape):
@@ -171,7 +179,7 @@ class Case(WrittenCase, dict=True):
     file: str = ""
     line: int = 0
     inferred: bool = False
-    """The label is a guess from whose file the case is in."""
+    """No field gives the label. It comes from whose file the case is in, or from the author's prose."""
     former_id: str = ""
     """Set if the case has left the suite and only the baseline still has it: the id that it had there."""
 

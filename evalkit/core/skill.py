@@ -14,6 +14,9 @@ from evalkit._util.shapes import as_boolean
 LISTED_FIELDS = ("description", "when_to_use", "when_not_to_use")
 LOADED_FIELDS = ("input_schema", "output_schema", "permissions", "dependencies", "cooldown")
 
+_NAME_KEYS = ("skill", "skill_name", "name", "id", "slug", "skill_id", "ref", "path")
+_RELATION = re.compile(r"before|after|next|prev(ious)?|(up|down)stream|parent|requires|depends[_-]on|see[_-]also")
+
 
 class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     name: str
@@ -29,6 +32,12 @@ class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=
     """The text files beside it, by path from its folder. None if they were not read."""
     file: str = ""
     """Where it was read, relative to the project and with forward slashes."""
+    plugin: str = ""
+    """The plugin that it ships in, if any."""
+    variants: dict[str, str] = field(default_factory=dict)
+    """If it has copies for other hosts or translations: the hash of each by its file, this one's included."""
+    undescribed: bool = False
+    """Its file has no description, so `description` is the first paragraph of its body."""
     renamed_to: str = ""
     """For a skill of the baseline whose name has changed since: its name today."""
 
@@ -45,7 +54,9 @@ class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=
     @cached_property
     def hash(self) -> str:
         """Of everything in the skill's file."""
-        return digest(msgspec.structs.replace(self, file="", resources=None, renamed_to=""), length=12)
+        return digest(
+            msgspec.structs.replace(self, file="", plugin="", variants={}, resources=None, renamed_to=""), length=12
+        )
 
     @cached_property
     def loaded_hash(self) -> str:
@@ -54,9 +65,7 @@ class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=
 
     def names_in(self, key: str) -> list[str]:
         """A registry field that lists words, such as `aliases`, from the top level or from `metadata`."""
-        value = self.registry(key) or []
-        items = value if isinstance(value, list) else re.split("[,，]", str(value))
-        return [text for item in items if (text := str(item).strip())]
+        return list(_names(self.registry(key) or []))
 
     def registry(self, key: str) -> Any:
         if not self.meta:
@@ -67,6 +76,20 @@ class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=
 
     def edited(self, **changes: Any) -> "Skill":
         return msgspec.structs.replace(self, **changes)
+
+
+def _names(value: Any, listed: bool = False) -> Iterator[str]:
+    """People also write `{name: x, why: ...}`, `{x: why}` and `{before: [x, y]}`."""
+    if isinstance(value, list):
+        yield from (name for item in value for name in _names(item, listed=True))
+    elif not isinstance(value, dict):
+        items = [str(value)] if listed else re.split("[,，]", str(value))
+        yield from (text for item in items if value is not None and (text := item.strip()))
+    elif named := [value[key] for key in _NAME_KEYS if value.get(key)]:
+        yield from _names(named[0])
+    else:
+        for key, item in value.items():
+            yield from _names(item) if isinstance(item, list) or _RELATION.fullmatch(key) else [key]
 
 
 class Library:

@@ -18,10 +18,13 @@ def is_as_strict(new: Case, *, than: Case) -> bool:
 
 
 def _asks_as_much(new: Expect, old: Expect) -> bool:
-    if not set(new.allow) <= set(old.allow) or new.too_long != old.too_long:
+    if not set(new.allow) <= set(old.allow) or not set(new.instead) <= set(old.instead):
+        return False
+    if new.too_long != old.too_long or new.any_turn != old.any_turn:
         return False
     new_checks, old_checks = to_builtins(new), to_builtins(old)
-    old_checks.pop("allow", None)
+    for key in ("allow", "instead"):
+        old_checks.pop(key, None)
     new_output, old_output = new_checks.get("output", {}), old_checks.pop("output", {})
     return _keeps(new_checks, old_checks, _GROWING_CHECKS) and _keeps(new_output, old_output, _GROWING_OUTPUT_CHECKS)
 

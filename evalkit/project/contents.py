@@ -1,15 +1,19 @@
 """The skills and cases of one profile, as they are on disk."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from evalkit._util.errors import InputError, suggest
+from evalkit.config.hosts import HOST_OF_FOLDER
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
-from evalkit.core.skill import Library
-from evalkit.project.skills.discover import Found, home_of, read_skills, select
+from evalkit.core.skill import Library, Skill
+from evalkit.project.skills.discover import Found, copy_of, home_of, homes_beyond, read_skills, select, written_name
+from evalkit.project.skills.names import Entry, Names
+from evalkit.project.skills.variants import side_by_side
 from evalkit.project.suites.collect import collect
+from evalkit.project.suites.owners import Owners
 from evalkit.project.suites.skipped import Skipped
 from evalkit.project.tree import Tree, normalised, under
 
@@ -25,6 +29,13 @@ class Contents:
     notes: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
     """Old names that are gone, each with today's."""
+    names: Names = field(default_factory=Names)
+    unread_checks: list[Skipped] = field(default_factory=list)
+    """Checks that were left out of cases which still run."""
+    borrowed: set[str] = field(default_factory=set)
+    """The eval files in other tools' formats, whose cases the overlay may change."""
+    hosts: dict[str, set[str]] = field(default_factory=dict)
+    """For each skill, the hosts that its place, or a variant's, is meant for."""
 
     @property
     def root(self) -> Path:
@@ -60,33 +71,68 @@ def read_contents(
     """`others` are the folders that belong to other profiles."""
     # A checkout may be called anything, so a nameless skill at the root keeps the name that the baseline has.
     root_name = next((skill.name for skill in earlier.library if "/" not in skill.file), "")
-    everything = read_skills(tree, root_name)
+    host = next((name for name in (settings.router, settings.host) if name and name in HOST_OF_FOLDER.values()), "")
+    everything = read_skills(tree, root_name, host)
     found = _without(everything, others, but=settings.skills)
-    selection = select(found, settings.skills or ["."])
-    library = _narrowed(selection.library, settings, earlier.retired, config_file)
-    renamed = _live_renames(settings.renamed, library)
+    selection = select(found, settings.skills or ["."], earlier.library, host)
+    renames = selection.merged | settings.renamed
+    library = _narrowed(selection.library, settings, renames, earlier.retired, config_file)
+    renamed = _live_renames(renames, library)
     if not library and not earlier.library:
         raise everything.broken[0] if everything.broken else _no_skills(tree.root)
 
     ours = {*library.names, *earlier.library.names, *renamed}
-    homes = (
-        selection.homes
-        if found is everything and not settings.skills
-        else select(everything, ["."]).homes | selection.homes
-    )
-    unloadable = _unloadable(everything)
-    known = ours | {*homes.values(), *unloadable.values()}
+    homes = selection.homes
+    if found is not everything or settings.skills:
+        homes = homes_beyond(selection, everything) | homes
+    unloadable = _by_folder(error.file for error in everything.broken)
+    taken = {*homes.values(), *unloadable.values(), *renames}
+    archived = {home: name for home, name in _by_folder(tree.archived).items() if name not in taken}
+    homes = archived | unloadable | homes
+    gone = [skill for skill in earlier.library if skill.name not in taken and home_of(skill.file) not in homes]
+    names = _names(everything, library, homes, gone, renamed)
+    # A skill that is deleted must not leave its neighbour the owner of the files that they shared.
+    shared = any(name in library for name in earlier.library.names)
+    neighbours = homes | {home_of(skill.file): skill.name for skill in gone if shared}
+    owners = Owners(homes, names, everything.plugins, {*names.keys, *ours, *selection.merged}, neighbours)
+    known = owners.known
     for name in sorted(settings.skill_floors.keys() - known - {"*"}):
         raise InputError(f"`skill_floors` names {name!r}, which is no skill. {suggest(name, known)}", config_file)
-    collected = collect(tree, settings, unloadable | homes, known, earlier.case_files)
-    cases, broken_names = [], set(unloadable.values())
+    collected = collect(tree, settings, owners, earlier.case_files)
+    cases, broken_names, archived_names = [], set(unloadable.values()), set(archived.values())
     for case in collected.cases:
-        if skipped := _passed_over(case, settings, ours, broken_names):
+        if skipped := _passed_over(case, settings, ours, broken_names, archived_names):
             collected.skipped.append(skipped)
         else:
             cases.append(case.renaming(renamed))
     broken = [error for error in found.broken if _is_under(error.file, settings.skills or ["."])]
-    return Contents(tree, library, cases, collected.skipped, broken, selection.notes, renamed)
+    hosts = {skill.name: set().union(*map(found.plugins.hosts, skill.variants or [skill.file])) for skill in library}
+    return Contents(
+        tree,
+        library,
+        cases,
+        collected.skipped,
+        broken,
+        selection.notes,
+        renamed,
+        names,
+        collected.unread,
+        collected.borrowed,
+        hosts,
+    )
+
+
+def _names(found: Found, library: Library, homes: dict[str, str], gone: list[Skill], renamed: dict[str, str]) -> Names:
+    """Every skill that a case or a log may name. `gone` are the baseline's that have been deleted."""
+    written = {home_of(skill.file): skill.name for skill in found.skills}
+    plugins = {home: tuple(found.plugins.names(f"{home}/SKILL.md")) for home in homes}
+    entries = [Entry(key, written.get(home, key), home, plugins[home]) for home, key in homes.items()]
+    entries += [Entry(s.name, written_name(s), home_of(s.file), (s.plugin,) if s.plugin else ()) for s in gone]
+    in_use = {entry.name for entry in entries}
+    for old, new in renamed.items():
+        if old not in in_use:
+            entries.append(Entry(old, old, None, plugins[home_of(library[new].file)]))
+    return Names(entries, side_by_side(map(copy_of, library)))
 
 
 def _is_under(file: str, folders: Sequence[str]) -> bool:
@@ -101,24 +147,29 @@ def _without(found: Found, folders: Sequence[str], but: Sequence[str]) -> Found:
         return _is_under(file, own) or not _is_under(file, folders)
 
     skills = [skill for skill in found.skills if is_ours(skill.file)] if folders else []
-    return Found(skills, [error for error in found.broken if is_ours(error.file)]) if skills else found
+    return replace(found, skills=skills, broken=[e for e in found.broken if is_ours(e.file)]) if skills else found
 
 
-def _passed_over(case: Case, settings: Settings, ours: set[str], unloadable: set[str]) -> Skipped | None:
+def _passed_over(
+    case: Case, settings: Settings, ours: set[str], unloadable: set[str], archived: set[str]
+) -> Skipped | None:
     if case.unreviewed and not settings.drafts:
         return Skipped(case.file, "a draft: review it and remove `unreviewed`, or run with --drafts", case.line)
     for name in case.expected:
         if name in unloadable and name not in ours:
             return Skipped(case.file, f"it expects {name}, which cannot be loaded", case.line, waits_for=name)
         if name not in ours:
-            return Skipped(case.file, f"it expects {name}, which is not in this profile", case.line)
+            state = "archived" if name in archived else "not in this profile"
+            return Skipped(case.file, f"it expects {name}, which is {state}", case.line)
     if case.expect.skills is None and case.expect.forbid and ours.isdisjoint(case.expect.forbid):
         return Skipped(case.file, "it forbids only skills that are not here", case.line)
     return None
 
 
-def _narrowed(library: Library, settings: Settings, retired: Collection[str], file: str) -> Library:
-    only = [name if name in library else settings.renamed.get(name, name) for name in settings.only or ()]
+def _narrowed(
+    library: Library, settings: Settings, renames: dict[str, str], retired: Collection[str], file: str
+) -> Library:
+    only = [name if name in library else renames.get(name, name) for name in settings.only or ()]
     for key, names in (("only", only), ("pinned", settings.pinned)):
         for name in names:
             if name not in library and name not in retired:
@@ -153,10 +204,9 @@ def _live_renames(renamed: dict[str, str], library: Library) -> dict[str, str]:
     return live
 
 
-def _unloadable(found: Found) -> dict[str, str]:
-    """The folders of broken skills, with their likely names, so that their cases are not taken for typos."""
-    folders = [home_of(error.file) for error in found.broken]
-    return {folder: folder.rpartition("/")[2] for folder in folders if folder}
+def _by_folder(files: Iterable[str]) -> dict[str, str]:
+    """The folders of skills that were not read, with their likely names, so their cases are not taken for typos."""
+    return {folder: folder.rpartition("/")[2] for folder in map(home_of, files) if folder}
 
 
 def _no_skills(path: str | Path) -> InputError:

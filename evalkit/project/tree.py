@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
-from posixpath import basename
+from posixpath import basename, dirname
 
 from evalkit._util.errors import InputError
 
 DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv")
+TEXT_SUFFIXES = (".md", ".txt", ".toml")
 HEAD_BYTES = 64 * 2**10
 TEST_FOLDERS = {"test", "tests", "__tests__", "eval", "evals"}
 
@@ -22,6 +23,14 @@ _OUTPUTS = ({"run.json", "traces.jsonl"}, {"report.html", "cases.csv", "skills.c
 """What evalkit writes into `--out`, told from the user's files by the company that it keeps."""
 _FIXTURES = {"fixtures", "__fixtures__", "testdata", "test-fixtures", "test_fixtures"}
 _TEST_DATA = {"files", "inputs", "outputs", "results", "workspace", "workspaces"}
+_ARCHIVE = re.compile(
+    r"(?:skills?)?[._-]*(?:archived?|archives|deprecated|retired|obsolete|disabled|attic|graveyard|trash)(?:[_-]skills)?"
+    r"|(?:[._]+|skills[._-])(?:old|legacy|backups?|bak|unused|inactive|removed)|(?:old|legacy|unused)[_-]skills",
+    re.IGNORECASE,
+)
+"""`legacy` and `backup` are also subjects that skills are grouped by, so alone they do not count."""
+_SET_ASIDE = re.compile(r".+\.(?:bak|old|orig|backup|disabled|archived|deprecated)", re.IGNORECASE)
+_EVAL_FOLDER = re.compile(r"(?:^|/)(?:evals?|evaluations?|tests?)/|\.eval\.md$", re.IGNORECASE)
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
 
@@ -34,6 +43,10 @@ class Tree:
     """Refuse links that lead out of the project, as when it is a stranger's pull request."""
     skill_files: list[str] = field(default_factory=list)
     data_files: list[str] = field(default_factory=list)
+    text_files: list[str] = field(default_factory=list)
+    """Markdown, plain text and TOML among evals or tests."""
+    archived: list[str] = field(default_factory=list)
+    """Skill files that have been put away."""
     named: list[str] = field(default_factory=list)
     """The paths that the settings name."""
     passed_over: dict[str, str] = field(default_factory=dict)
@@ -60,6 +73,12 @@ def inside(path: Path, folder: Path) -> bool:
 
 def under(file: str, folder: str) -> bool:
     return folder in ("", ".", file) or file.startswith(folder + "/")
+
+
+def upwards(path: str) -> list[str]:
+    """The folders above a path, nearest first, ending with the root."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in reversed(range(len(parts)))]
 
 
 def normalised(relative: str) -> str:
@@ -96,7 +115,38 @@ def walk(root: Path, named: Sequence[str], exclude: Sequence[str], confined: boo
             tree.passed_over[file] = "a skill among tests is taken for a fixture"
     for path in [path for path in tree.passed_over if path in tree.named or path in tree.skill_files]:
         del tree.passed_over[path]
+    _leave_archives(tree)
     return tree
+
+
+def _leave_archives(tree: Tree) -> None:
+    """An archive is a folder of skills. A skill, a plugin or a folder of evals may be called `archive` too."""
+    live = {*tree.named, *map(dirname, tree.skill_files)}
+    live |= {dirname(dirname(file)) for file in tree.data_files if file.endswith("plugin/plugin.json")}
+    archives = set()
+    for file in (*tree.skill_files, *(file for file in tree.data_files if _is_yaml_among_skills(file))):
+        for folder in upwards(file):
+            if folder in tree.named:
+                break
+            if _SET_ASIDE.fullmatch(name := basename(folder)) or (_ARCHIVE.fullmatch(name) and folder not in live):
+                archives.add(folder)
+    if not archives:
+        return
+
+    def is_kept(file: str) -> bool:
+        return archives.isdisjoint(above := upwards(file)) or file in tree.named or named_within(above)
+
+    def named_within(above: list[str]) -> bool:
+        return next(folder in tree.named for folder in above if folder in archives or folder in tree.named)
+
+    tree.passed_over |= dict.fromkeys(sorted(archives), "its skills are archived")
+    tree.archived = [file for file in tree.skill_files if not is_kept(file)]
+    for files in (tree.skill_files, tree.data_files, tree.text_files):
+        files[:] = filter(is_kept, files)
+
+
+def _is_yaml_among_skills(file: str) -> bool:
+    return file.endswith((".yaml", ".yml")) and "skills" in file.split("/")[-3:-2]
 
 
 class _Walker:
@@ -153,6 +203,8 @@ class _Walker:
             pass
         elif name.lower().endswith(DATA_SUFFIXES) or (name == "prompt.md" and {"graders", "case.yaml"} & siblings):
             self.tree.data_files.append(file)
+        elif name.lower().endswith(TEXT_SUFFIXES) and _EVAL_FOLDER.search(file):
+            self.tree.text_files.append(file)
 
 
 def among_tests(skill_file: str) -> bool:

@@ -31,6 +31,17 @@ def _both(so_far: bool | None, now: bool) -> bool:
     return now and so_far is not False
 
 
+def _interchangeable(expect: Expect) -> list[str]:
+    return [*(expect.skills or ())[:1], *expect.instead] if expect.instead else []
+
+
+def _needed(expect: Expect, loaded: list[str]) -> list[str]:
+    """The expected skills, with one that loaded `instead` of the first in its place."""
+    skills = expect.skills or []
+    stand_in = next((name for name in _interchangeable(expect) if name in loaded), None)
+    return [stand_in, *skills[1:]] if stand_in else skills
+
+
 def _next_in_line(events: list[Event], loaded: list[str], wanted: list[str], expect: Expect) -> list[str]:
     """A ranker loads one skill, whatever the case needs. Further skills count as found if they rank right behind it."""
     found: list[str] = []
@@ -60,7 +71,7 @@ class _Scorer:
         self.lead = f"in turn {turn + 1}, " if self.case.turns else ""
         expect, depth = step.expect, self.trace.depth
         if depth != "no skills":
-            self.routing(expect, events)
+            self.routing(expect, self.trace.events if expect.any_turn else events)
         isolated = bool(turn and self.case.isolated)
         if depth in ("pick", "ranked", "routing") or self.trace.of("unavailable"):
             self.cannot_check(expect.task_checks + isolated)
@@ -97,13 +108,14 @@ class _Scorer:
     def routing(self, expect: Expect, events: list[Event]) -> None:
         loads = [event for event in events if event.type == "load"]
         names = [event.name for event in loads if event.ok]
-        wanted = [name for name in expect.skills or () if name not in self.earlier]
+        wanted = [name for name in _needed(expect, [*self.earlier, *names]) if name not in self.earlier]
         names += _next_in_line(events, names, wanted, expect)
         self.earlier += names
         missing = [name for name in wanted if name not in names]
         # "Any other skill may load" stops holding once the wanted one has lost its query to it.
         closed = expect.skills is not None and (ANY_SKILL not in expect.allow or bool(missing))
-        wrong = [n for n in names if n in expect.forbid or (closed and n not in wanted and n not in expect.allow)]
+        welcome = {*wanted, *expect.allow, *_interchangeable(expect)}
+        wrong = [name for name in names if name in expect.forbid or (closed and name not in welcome)]
         invented = [event.name for event in loads if not event.ok]
         if expect.routes or self.trace.depth in ("answer", "tools"):
             self.found.misuse = bool(self.found.misuse)

@@ -73,13 +73,14 @@ def coverage(library: Library, cases: Iterable[Case]) -> dict[str, Coverage]:
     """A case that forbids a skill is a distractor for it, whatever its kind, as other formats have no kinds."""
     covered = {name: Coverage() for name in library.names}
     for case in cases:
-        for name in filter(covered.__contains__, {*case.expected, *case.expect.forbid, case.owner}):
+        expected = {*case.expected, *case.expect.instead}
+        for name in filter(covered.__contains__, {*expected, *case.expect.forbid, case.owner}):
             has, forbidden = covered[name], name in case.expect.forbid
-            has.expecting += name in case.expected
+            has.expecting += name in expected
             has.forbidding += forbidden
             if forbidden:
                 has.kinds.add("distractor")
-            if name in case.expected or (name == case.owner and case.kind != "normal"):
+            if name in expected or (name == case.owner and case.kind != "normal"):
                 has.kinds.add(case.kind)
     return covered
 
@@ -149,7 +150,7 @@ def _last_changes(project: Project) -> dict[str, str]:
 
 def _reach(project: Project) -> tuple[str, str, Counter[str]]:
     """Where the loads come from, which router made them, and how many queries loaded each skill."""
-    latest = _latest(project)
+    latest = latest_run(project)
     if latest and _covers(latest, project) and not changed_skills(latest.library, project.library, attrgetter("hash")):
         return "run", *_loads(latest, project)
     if (baseline := project.baseline) and _covers(baseline, project):
@@ -166,7 +167,7 @@ def _reach(project: Project) -> tuple[str, str, Counter[str]]:
     return "lexical", "lexical", loads
 
 
-def _latest(project: Project) -> Snapshot | None:
+def latest_run(project: Project) -> Snapshot | None:
     with suppress(InputError):
         run = read_run(folder := project.root / DEFAULT_OUT)
         run = read_run(folder / project.profile) if project.profile in run.siblings else run

@@ -6,37 +6,19 @@ import re
 
 import labels
 import pytest
+import reading
+from evals import HOME, NO, YES, label, put, read, two_skills
 
 from evalkit.core.case import safe_id
 
-YES, NO = "merge these two files", "plot the sales"
 BOTH = {YES: "+pdf", NO: "-pdf"}
 RIVAL = {YES: "+pdf", NO: "+charts -pdf"}
 CENTRAL = {YES: "+pdf", NO: "+charts", "hello there": "none"}
-HOME = "skills/pdf/evals"
 
 
 @pytest.fixture
 def library(project):
-    project.skill("pdf", "Merges and splits PDF files.")
-    project.skill("charts", "Plots sales and other numbers.")
-    return project
-
-
-def put(project, files):
-    for name, content in files.items():
-        project.write(name, content if isinstance(content, str | bytes) else json.dumps(content, indent=1))
-    return project.ok("cases", "--json").json
-
-
-def label(case):
-    expect = case["expect"]
-    marks = [f"+{name}" for name in expect.get("skills", ())] + [f"-{name}" for name in expect.get("forbid", ())]
-    return (" ".join(marks) or "none") + "?" * case["inferred"]
-
-
-def read(listing):
-    return {case["query"]: label(case) for case in listing["cases"]}
+    return two_skills(project)
 
 
 def triggers(*rows):
@@ -268,7 +250,7 @@ def test_a_doubtful_case_is_skipped_with_its_reason(library):
         '{"qeury": "d d", "should_trigger": true}',
         '{"query": "e e", "expected_skill": "gone"}',
         '{"query": "a a", "should_trigger": true}',
-        '{"turns": ["f f", "g g"], "should_trigger": true}',
+        '{"turns": ["f f", {"click": "OK"}], "should_trigger": true}',
     ]
     listing = put(library, {f"{HOME}/a.jsonl": "\n".join(rows), "loose.json": triggers((YES, True))})
     assert read(listing) == {"a a": "+pdf"}
@@ -279,7 +261,7 @@ def test_a_doubtful_case_is_skipped_with_its_reason(library):
         "a.jsonl:4: it has no query",
         "a.jsonl:5: it expects gone",
         f"a.jsonl:6: the same case as {HOME}/a.jsonl:1",
-        "a.jsonl:7: it has several turns",
+        "a.jsonl:7: one of its turns is not text",
         "loose.json:2: it names no skill",
     ):
         assert reason in out
@@ -423,3 +405,9 @@ def test_six_real_libraries_agree_with_their_labels(shared):
     assert len(names) == 6
     assert sum(map(len, differences)) <= 3 < sum(totals) / 100
     assert not any(each["broken"] for each in besides)
+
+
+def test_every_case_of_the_real_libraries_is_read_or_named(shared):
+    found = [counts for library in (shared / "data/libraries").iterdir() for counts in reading.counts(library).values()]
+    assert len(found) > 200
+    assert [plain - read - skipped for plain, read, skipped in found] == [0] * len(found)

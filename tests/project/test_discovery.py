@@ -138,7 +138,7 @@ def test_loops_devices_and_dead_links_do_not_stop_the_walk(project):
 
 def test_every_wild_description_loads_whole(shared):
     root = shared / "data/wild"
-    tests = [path.relative_to(root).as_posix() for path in root.glob("*/tests")]
+    tests = [path.relative_to(root).as_posix() for path in (*root.glob("*/tests"), *root.glob("*/*/deprecated"))]
     found = read_skills(walk(root, tests, [], confined=False))
     loaded = {skill.file: skill.description for skill in found.skills}
     refused = {error.file for error in found.broken}

@@ -7,11 +7,16 @@ from posixpath import basename, dirname, join, splitext
 
 from evalkit._util.errors import InputError
 from evalkit._util.files import read_text
+from evalkit.config.hosts import NEED_NO_DESCRIPTION
 from evalkit.core.skill import Library, Skill
+from evalkit.project.skills.choice import Chooser
 from evalkit.project.skills.parse import MAX_SKILL_BYTES, YAML_SUFFIXES, parse_skill
+from evalkit.project.skills.plugins import Plugins
+from evalkit.project.skills.variants import Copy, families
 from evalkit.project.tree import TEST_FOLDERS, Tree, among_tests, normalised, under
 
 _TOP_KEY = re.compile(rb"""^(?:\xef\xbb\xbf)?["']?(\w+)["']?[ \t]*:""", re.MULTILINE)
+_OWN_TESTS = re.compile(r"(.*)/(?:evals?|tests?)/")
 _NOT_SKILLS = {"agents", ".github", "recipes", *TEST_FOLDERS}
 
 
@@ -19,26 +24,26 @@ _NOT_SKILLS = {"agents", ".github", "recipes", *TEST_FOLDERS}
 class Found:
     """Every skill found in a project, before a profile picks from them."""
 
+    plugins: Plugins
+    tested: set[str]
+    """The folders that have evals or tests of their own."""
     skills: list[Skill] = field(default_factory=list)
     broken: list[InputError] = field(default_factory=list)
 
 
-@dataclass
-class Selection:
-    library: Library
-    homes: dict[str, str]
-    """The name of the skill that lives in each folder, copies included."""
-    notes: list[str]
-
-
-def read_skills(tree: Tree, root_name: str = "") -> Found:
-    found = Found()
+def read_skills(tree: Tree, root_name: str = "", host: str = "") -> Found:
+    """`host` is the agent CLI that the profile names."""
+    tests = (_OWN_TESTS.match(file) for file in (*tree.data_files, *tree.text_files))
+    found = Found(Plugins(tree), {match[1] for match in tests if match})
     for file in (*tree.skill_files, *_yaml_skills(tree)):
+        name = basename(home_of(file)) or root_name or tree.root.name
+        lenient = host in NEED_NO_DESCRIPTION or not NEED_NO_DESCRIPTION.isdisjoint(found.plugins.hosts(file))
         try:
-            text = read_text(tree.path(file), file, MAX_SKILL_BYTES)
-            found.skills.append(parse_skill(text, file, basename(home_of(file)) or root_name or tree.root.name))
+            skill = parse_skill(read_text(tree.path(file), file, MAX_SKILL_BYTES), file, name, lenient)
         except InputError as error:
             found.broken.append(error)
+        else:
+            found.skills.append(skill.edited(plugin=plugin) if (plugin := found.plugins.name(file)) else skill)
     return found
 
 
@@ -70,34 +75,95 @@ def _yaml_skills(tree: Tree) -> Iterator[str]:
             yield file
 
 
-def select(found: Found, folders: Sequence[str]) -> Selection:
-    """The skills under `folders`. A later folder's skill replaces an earlier folder's of the same name."""
-    chosen: dict[str, Skill] = {}
+@dataclass
+class Selection:
+    library: Library
+    homes: dict[str, str]
+    """The key of the skill that lives in each folder, variants included."""
+    notes: list[str] = field(default_factory=list)
+    merged: dict[str, str] = field(default_factory=dict)
+    """The key that each variant would have as a skill of its own, with its skill's key."""
+
+
+def select(found: Found, folders: Sequence[str], earlier: Library | None = None, host: str = "") -> Selection:
+    """The skills under `folders`. A later folder's skill replaces an earlier folder's of the same name and plugin.
+
+    `earlier` is the baseline's library, and `host` the agent CLI that the profile names.
+    """
+    tested = (copy_of(skill) for skill in found.skills if home_of(skill.file) in found.tested)
+    chooser = Chooser(tested, earlier or Library(), host)
+    chosen: dict[str, tuple[Copy, list[Copy]]] = {}
     homes: dict[str, str] = {}
-    notes: list[str] = []
     for folder in map(normalised, folders):
-        versions: dict[str, dict[str, Skill]] = {}
-        here = [skill for skill in found.skills if under(skill.file, folder)]
-        for skill in sorted(here, key=_precedence):
-            known = versions.setdefault(skill.name, {})
-            if skill.hash not in known:
-                known[skill.hash] = _qualified(skill) if known else skill
-                if len(known) > 1:
-                    notes.append(
-                        f"{skill.file}: a different skill is also called {skill.name!r} "
-                        f"({chosen[skill.name].file}). This one is listed as {known[skill.hash].name!r}."
-                    )
-                chosen[known[skill.hash].name] = known[skill.hash]
-            homes[home_of(skill.file)] = known[skill.hash].name
-    return Selection(Library(chosen.values()), homes, notes)
+        here = sorted((copy_of(skill) for skill in found.skills if under(skill.file, folder)), key=_precedence)
+        taken: set[str] = set()
+        for family in sorted(families(here), key=lambda family: not chooser.had_its_name(family)):
+            seen = chooser.seen(family)
+            key = seen.skill.name
+            if key in taken or (key in chosen and seen.in_another_plugin(chosen[key][0])):
+                key = qualified(key, family[0].file)
+            # An earlier folder may have held this very skill, seen as a translation with another name.
+            if (
+                (before := homes.get(seen.home, key)) != key
+                and before == chosen[before][0].skill.name
+                and before not in taken
+            ):
+                homes |= {copy.home: key for copy in chosen.pop(before)[1]}
+            taken.add(key)
+            chosen[key] = seen, family
+            homes |= {copy.home: key for copy in family}
+    library = Library(_as_listed(key, seen, family) for key, (seen, family) in chosen.items())
+    selection = Selection(library, homes)
+    for key, (seen, family) in chosen.items():
+        selection.notes += chooser.unmeasured(seen, family)
+        if key != seen.skill.name and not seen.in_another_plugin(holder := chosen[seen.skill.name][0]):
+            selection.notes.append(
+                f"{seen.file}: a different skill is also called {seen.skill.name!r} ({holder.file}). "
+                f"This one is listed as {key!r}."
+            )
+        for copy in family if len(family) > 1 else ():
+            former = (copy.skill.name, qualified(copy.skill.name, copy.file))
+            selection.merged |= {name: key for name in former if name not in library}
+    return selection
 
 
-def _precedence(skill: Skill) -> tuple[bool, bool, int, str]:
+def homes_beyond(selection: Selection, everything: Found) -> dict[str, str]:
+    """The keys of the skills that a profile leaves out. Another version of one of its own has that one's key."""
+    whole = select(everything, ["."])
+    ours = {whole.homes[home]: key for home, key in selection.homes.items()}
+    homes = {}
+    for home, key in whole.homes.items():
+        skill, namesake = whole.library[key], selection.library.get(key)
+        if key not in ours and namesake and copy_of(skill).in_another_plugin(copy_of(namesake)):
+            homes[home] = qualified(key, skill.file)
+        else:
+            homes[home] = ours.get(key, key)
+    return homes
+
+
+def copy_of(skill: Skill) -> Copy:
+    return Copy(skill, home_of(skill.file))
+
+
+def qualified(name: str, file: str) -> str:
+    """The key of a skill whose name another skill has."""
+    return f"{name}@{home_of(file) or '.'}"
+
+
+def written_name(skill: Skill) -> str:
+    """Its name without the `@folder` that sets it apart from a namesake."""
+    endings = (qualified("", file) for file in (skill.file, *skill.variants))
+    return next((skill.name.removesuffix(end) for end in endings if skill.name.endswith(end)), skill.name)
+
+
+def _as_listed(key: str, seen: Copy, family: list[Copy]) -> Skill:
+    if len(family) == 1 and key == seen.skill.name:
+        return seen.skill
+    return seen.skill.edited(name=key, variants={copy.file: copy.skill.hash for copy in family if len(family) > 1})
+
+
+def _precedence(copy: Copy) -> tuple[bool, bool, int, str]:
     """Of two skills with one name, the one in a folder of that name, in plain sight, nearest the root keeps it."""
-    parts = skill.file.split("/")
-    misplaced = basename(home_of(skill.file)) != skill.name
-    return misplaced, any(part.startswith(".") for part in parts), len(parts), skill.file
-
-
-def _qualified(skill: Skill) -> Skill:
-    return skill.edited(name=f"{skill.name}@{home_of(skill.file) or '.'}")
+    parts = copy.file.split("/")
+    misplaced = basename(copy.home) != copy.skill.name
+    return misplaced, any(part.startswith(".") for part in parts), len(parts), copy.file

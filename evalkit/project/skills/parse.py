@@ -16,12 +16,15 @@ YAML_SUFFIXES = (".yaml", ".yml")
 _OPENING = re.compile(r"\s*(?:<!--.*?-->\s*)?---[ \t]*\n", re.DOTALL)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _MAX_FRONTMATTER_CHARACTERS = 2**18
+_LONGEST_PARAGRAPH = 2000
 _SPELLINGS = {key.replace("_", joint): key for key in ("name", *LISTED_FIELDS) for joint in ("_", "-", "")}
 
 
-def parse_skill(text: str, file: str, folder_name: str) -> Skill:
-    front, body = split(text, file)
-    return _skill(front, body, file, folder_name)
+def parse_skill(text: str, file: str, folder_name: str, lenient: bool = False) -> Skill:
+    """With `lenient`, the body's first paragraph stands in for a missing description, and frontmatter is optional."""
+    lenient = lenient and not file.lower().endswith(YAML_SUFFIXES)
+    front, body = (Map(1), text) if lenient and not _OPENING.match(text) else split(text, file)
+    return _skill(front, body, file, folder_name, lenient)
 
 
 def split(text: str, file: str) -> tuple[Map, str]:
@@ -45,10 +48,12 @@ def split(text: str, file: str) -> tuple[Map, str]:
     return read_fields(text[opening.end() : closing.start()], file, first_line), text[closing.end() :]
 
 
-def _skill(front: Map, body: str, file: str, folder_name: str) -> Skill:
+def _skill(front: Map, body: str, file: str, folder_name: str, lenient: bool) -> Skill:
     meta = {_SPELLINGS.get(key.lower(), key): value for key, value in plain(front).items()}
     nested = meta["metadata"] if isinstance(meta.get("metadata"), dict) else {}
     listed = {key: _text(meta.pop(key, None)) for key in LISTED_FIELDS}
+    if undescribed := lenient and not listed["description"]:
+        listed["description"] = _first_paragraph(body)
     if not listed["description"]:
         raise InputError("has no description, so nothing can route to it. Add one.", file, front.line)
     tags = meta.pop("tags", nested.get("tags")) or []
@@ -59,10 +64,18 @@ def _skill(front: Map, body: str, file: str, folder_name: str) -> Skill:
         meta=meta,
         body=body.strip(),
         file=file,
+        undescribed=undescribed,
         description=listed["description"],
         when_to_use=listed["when_to_use"],
         when_not_to_use=listed["when_not_to_use"],
     )
+
+
+def _first_paragraph(body: str) -> str:
+    """A heading counts only where there is nothing else."""
+    start = body.strip()[:_LONGEST_PARAGRAPH]
+    paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^#+ .*", "", start).strip())
+    return " ".join((paragraphs[0] or start.lstrip("# ")).split())
 
 
 def _text(value: Any) -> str:

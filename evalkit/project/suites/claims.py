@@ -1,17 +1,18 @@
-"""What a borrowed case asks for, gathered from its fields and its typed graders. No grader is ever run."""
+"""What a borrowed case asks for, gathered from its fields and its graders."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Any
 
 from evalkit._util.located import as_typed
-from evalkit._util.shapes import as_boolean
+from evalkit._util.text import listed as in_words
 from evalkit.core.case import ANY_SKILL
 from evalkit.core.task import Output
 from evalkit.project.suites.owners import Owners
-from evalkit.project.suites.spellings import means_no_skill, squashed
+from evalkit.project.suites.spellings import means_no_skill
+
+_SEPARATOR = re.compile(r"[,;|，、\n]| or | OR |或")
+_EITHER = re.compile(r" or |或|\|", re.IGNORECASE)
 
 
 class Unusable(Exception):
@@ -30,15 +31,30 @@ def texts(value: Any) -> list[str]:
 @dataclass
 class Claims:
     owners: Owners
-    home: str
+    file: str
     fires: bool | None = None
     """Whether the skill that the case is about should load."""
     wanted: list[str] | None = None
+    choices: list[str] = field(default_factory=list)
+    """At least one of these must load."""
     forbidden: list[str] = field(default_factory=list)
     closed: bool = False
     """No skill but the wanted may load."""
     ordered: bool = False
-    output: Output = field(default_factory=Output)
+    outputs: dict[int, Output] = field(default_factory=dict)
+    """Checks on the answers, by turn from 1. Those under 0 are on the last."""
+    turn: int = 0
+    """The one that checks are being added to."""
+    unread: list[str] = field(default_factory=list)
+    """The kinds of check that evalkit does not make."""
+
+    @property
+    def output(self) -> Output:
+        return self.outputs.setdefault(self.turn, Output())
+
+    @property
+    def routes(self) -> bool:
+        return self.fires is not None or self.wanted is not None or bool(self.choices or self.forbidden)
 
     def names(self, value: Any) -> list[str]:
         """The skills in a list or a cell. A name that is no skill stays as it is, to be reported."""
@@ -48,15 +64,36 @@ class Claims:
                 item = item.get("name") or item.get("skill") or item
             if isinstance(item, dict | list | bool):
                 raise Unusable(f"{as_typed(item)[:60]} is not a skill's name")
-            if name := self.owners.named(item, self.home):
-                found.append(name)
+            if self.owners.is_name(item):
+                found.append(self._key(as_typed(item)))
             elif not means_no_skill(item):
-                words = (word.strip("[]\"' ") for word in re.split("[,;|，、\n]", as_typed(item)))
-                found += [self.owners.named(word, self.home) or word for word in words if word]
+                words = (word.strip("[]\"' ") for word in _SEPARATOR.split(as_typed(item).removeprefix("either ")))
+                found += [self._key(word) for word in words if word]
         return found
+
+    def _key(self, name: str) -> str:
+        if len(keys := self.owners.meant(name, self.file)) > 1:
+            raise Unusable(f"{name} may be any of {in_words(keys)}. Write it as plugin:skill, or give its folder")
+        return keys[0] if keys else name
+
+    def expects(self, value: Any) -> None:
+        """All the skills in a list, or any of those in `a or b`. In a table's cell, `|` is a plain separator."""
+        names = self.names(value)
+        text = value if isinstance(value, str) else ""
+        if len(names) > 1 and _EITHER.search(
+            text.replace("|", "") if self.file.lower().endswith((".csv", ".tsv")) else text
+        ):
+            self.choose(names)
+        else:
+            self.want(names)
 
     def want(self, names: list[str]) -> None:
         self.wanted = list(dict.fromkeys([*(self.wanted or ()), *names]))
+
+    def choose(self, names: list[str]) -> None:
+        if self.choices and names and set(names) != set(self.choices):
+            raise Unusable("it has two lists of which any one skill would do. Relabel it in the overlay")
+        self.choices = self.choices or list(dict.fromkeys(names))
 
     def forbid(self, names: list[str]) -> None:
         if ANY_SKILL in names:
@@ -68,17 +105,20 @@ class Claims:
         """A pattern that matched `names`."""
         if not used:
             self.forbid(names)
-        elif len(names) == 1:
-            self.want(names)
+        elif not names:
+            raise Unusable("its pattern matches no skill. Relabel it in the overlay")
         else:
-            problem = f"any one of {len(names)} skills would do" if names else "its pattern matches no skill"
-            raise Unusable(f"{problem}. Relabel it in the overlay")
+            (self.want if len(names) == 1 else self.choose)(names)
 
     def mentions(self, value: Any, present: bool, any_case: bool = False) -> None:
         if any_case:
             self.pattern([re.escape(text) for text in texts(value)], present, "i")
         else:
             (self.output.contains if present else self.output.not_contains).extend(texts(value))
+
+    def mentions_one(self, value: Any) -> None:
+        if words := texts(value):
+            self.pattern("|".join(map(re.escape, words)), present=True)
 
     def pattern(self, value: Any, present: bool, flags: str = "") -> None:
         for pattern in texts(value):
@@ -89,150 +129,6 @@ class Claims:
             try:
                 Output(regex=[pattern])
             except ValueError:
-                continue  # Another language's dialect. The case keeps its other checks.
-            self.output.regex.append(pattern)
-
-    def check(self, item: Any) -> None:
-        """One statement in prose, or one typed grader."""
-        if not isinstance(item, dict):
-            self.output.rubric += texts(item)
-            return
-        kind = squashed(as_typed(item.get("type") or ""))
-        settings = {**item, **(item["config"] if isinstance(item.get("config"), dict) else {})}
-        positive = kind.replace("not", "", 1)
-        if reader := _GRADERS.get(positive):
-            reader(self, settings, positive == kind)
-        elif kind not in _CODE:
-            _prose(self, settings, True, ("text", "description", "assertion", "criterion", "criteria", "expectation"))
-
-
-def routes(item: Any) -> bool:
-    """Whether a grader is about which skill loads."""
-    if not isinstance(item, dict):
-        return False
-    kind = squashed(as_typed(item.get("type") or "")).removeprefix("not")
-    return kind in ("skillused", "skillinvocation", "skilltrigger") or (kind, item.get("tool")) == ("toolused", "Skill")
-
-
-Grader = dict[str, Any]
-
-
-def _first(grader: Grader, *keys: str) -> Any:
-    return next((grader[key] for key in keys if grader.get(key) is not None), None)
-
-
-def _skill_used(claims: Claims, grader: Grader, used: bool) -> None:
-    value = grader.get("value")
-    if isinstance(value, dict):
-        if used and value.get("max") != 0 and value.get("min", 0 if "max" in value else 1) == 0:
-            return
-        used = used and value.get("max") != 0
-        if pattern := as_typed(value.get("pattern") or "").lower():
-            names = [name for name in sorted(claims.owners.known) if fnmatchcase(name.lower(), pattern.split(":")[-1])]
-            claims.matching([ANY_SKILL] if pattern == "*" and not used else names, used)
-            return
-    if not (names := claims.names(value)):
-        raise Unusable("a skill-used assertion names no skill")
-    (claims.want if used else claims.forbid)(names)
-
-
-def _skill_invocation(claims: Claims, grader: Grader, _: bool) -> None:
-    if required := claims.names(_first(grader, "required_skills", "required")):
-        claims.want(required)
-    claims.forbid(claims.names(_first(grader, "forbidden_skills", "disallowed", "forbidden")))
-    exact = grader.get("mode") == "exact_match"
-    claims.ordered |= len(required) > 1 and (exact or grader.get("mode") == "in_order")
-    if exact or as_boolean(grader.get("allow_extra")) is False:
-        claims.forbid([ANY_SKILL])
-
-
-def _skill_trigger(claims: Claims, grader: Grader, _: bool) -> None:
-    used = as_boolean(grader.get("should_trigger")) is not False and grader.get("mode") != "negative"
-    if names := claims.names(_first(grader, "skill", "skill_path")):
-        (claims.want if used else claims.forbid)(names)
-    else:
-        claims.fires = used
-
-
-# Around the name in `input_match`: the JSON key, a plugin's prefix (often optional), and quotes or anchors.
-_AROUND_NAME = re.compile(r'^.*skill\\?"[^"]*"|\((?:\?:)?[^()]*:\)\??|[\w-]+:|\\?"|\\b|[\^$]|^\.\*|\.\*$')
-# All that is run of a stranger's pattern: plain alternatives, which cannot take long.
-_PLAIN_PATTERN = re.compile(r"[\w|-]*(?:\((?:\?:)?[\w|-]+\)\??[\w|-]*){0,3}")
-
-
-def _tool_used(claims: Claims, grader: Grader, _: bool) -> None:
-    used = grader.get("max") != 0
-    if grader.get("tool") != "Skill" or (used and grader.get("min") == 0):
-        return
-    written = as_typed(grader.get("input_match") or "")[:500]
-    if not written:
-        if used:
-            claims.fires = True
-        else:
-            claims.forbid([ANY_SKILL])
-        return
-    pattern = _AROUND_NAME.sub("", written).replace("\\-", "-")
-    if re.fullmatch(r"[\w-]+", pattern):
-        claims.matching(claims.names(pattern), used)
-    elif pattern and _PLAIN_PATTERN.fullmatch(pattern):
-        claims.matching([name for name in sorted(claims.owners.known) if re.fullmatch(pattern, name)], used)
-    else:
-        raise Unusable(f"no skill's name can be told from the pattern {written[:60]}")
-
-
-def _contains(claims: Claims, grader: Grader, present: bool) -> None:
-    claims.mentions(_first(grader, "value", "substring"), present)
-
-
-def _contains_in_any_case(claims: Claims, grader: Grader, present: bool) -> None:
-    claims.mentions(_first(grader, "value", "substring"), present, any_case=True)
-
-
-def _regex(claims: Claims, grader: Grader, present: bool) -> None:
-    match = grader.get("match", "contains")
-    if grader.get("target", "last_message") == "last_message" and match in ("contains", "not_contains"):
-        flags = as_typed(grader.get("flags") or "")
-        claims.pattern(_first(grader, "pattern", "value"), present and match == "contains", flags)
-    claims.pattern(grader.get("must_match"), True)
-    claims.pattern(grader.get("must_not_match"), False)
-
-
-def _text(claims: Claims, grader: Grader, _: bool) -> None:
-    claims.mentions(grader.get("contains"), True, any_case=True)
-    claims.mentions(grader.get("not_contains"), False, any_case=True)
-    claims.pattern(grader.get("regex_match"), True)
-    claims.pattern(grader.get("regex_not_match"), False)
-    _prose(claims, grader, True, ("text",))
-
-
-def _prose(
-    claims: Claims,
-    grader: Grader,
-    holds: bool,
-    keys: tuple[str, ...] = ("criteria", "rubric", "value", "prompt", "text", "description"),
-) -> None:
-    statements = [text for text in texts(_first(grader, *keys)) if not text.startswith("file://")]
-    claims.output.rubric += statements if holds else [f"It is not so that: {text}" for text in statements]
-
-
-# By type, without its punctuation or any "not".
-_GRADERS: dict[str, Callable[[Claims, Grader, bool], None]] = {
-    "skillused": _skill_used,
-    "skillinvocation": _skill_invocation,
-    "skilltrigger": _skill_trigger,
-    "trigger": _skill_trigger,
-    "toolused": _tool_used,
-    "contains": _contains,
-    "containsall": _contains,
-    "icontains": _contains_in_any_case,
-    "icontainsall": _contains_in_any_case,
-    "outputcontains": _contains_in_any_case,
-    "regex": _regex,
-    "outputmatches": _regex,
-    "text": _text,
-    "llm": _prose,
-    "llmrubric": _prose,
-    "prompt": _prose,
-    "rubric": _prose,
-}
-_CODE = {"code", "python", "javascript", "ruby", "script", "program", "command", "shell", "webhook"}
+                self.unread.append("a pattern in another language's dialect")
+            else:
+                self.output.regex.append(pattern)

@@ -37,6 +37,11 @@ class Inputs:
             raise InputError("is hidden, and may hold credentials.", file)
         return path
 
+    def beside(self, file: str) -> list[str]:
+        """The names of all else in an eval file's folder."""
+        names = sorted(path.name for path in self.tree.path(dirname(file)).iterdir())
+        return [name for name in names if name != basename(file) and not name.startswith(".")]
+
     def gather(self, entries: list[Any], file: str, home: str | None) -> tuple[dict[str, str], list[InputError]]:
         """Text by path in the workspace, and why any file was left out."""
         here = dirname(file)

@@ -40,12 +40,15 @@ def read_suite(document: Any, file: str, owner: str, known: set[str], tree: Tree
             problem = f"an id may hold letters, digits, '.', '_' and '-'. Try {safe_id(case.id)!r}."
             raise InputError(problem, file, line_of(source, "id"))
         if not all(
-            known.issuperset(step.expect.names) and ANY_SKILL not in (*step.expected, *step.expect.forbid)
+            known.issuperset(step.expect.names)
+            and ANY_SKILL not in (*step.expected, *step.expect.instead, *step.expect.forbid)
             for step in case.steps
         ):
             for part in (source, *_items(source.get("turns") or [])):
                 for name, line in _mentions(part.get("expect") or {}, known):
                     raise _unknown(name, known, file, line)
+        if any(turn.expect.any_turn for turn in case.turns):
+            raise InputError("`any_turn` covers the whole conversation. Put it in the first turn.", file, case.line)
         if owner and case.kind == "normal" and not case.expect.routes:
             case.expect = msgspec.structs.replace(case.expect, skills=[owner])
         if not (case.isolated or any(_can_fail(step) for step in case.steps)):
@@ -115,7 +118,7 @@ def _task_problems(case: Case) -> Iterator[tuple[str, str]]:
 
 def _mentions(expect: dict[str, Any], known: Container[str]) -> Iterator[tuple[str, int]]:
     """Each unknown skill name in an expectation, with its line."""
-    for key in ("skills", "allow", "forbid"):
+    for key in ("skills", "instead", "allow", "forbid"):
         names = fit(expect.get(key) or [], list[str], "")
         for index, name in enumerate(names):
             if name not in known and (key, name) != ("allow", ANY_SKILL):

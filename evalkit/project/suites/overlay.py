@@ -14,6 +14,8 @@ from evalkit.project.suites.skipped import Skipped
 from evalkit.project.tree import Tree, matches, normalised
 
 OVERLAY = "evalkit.overlay.yaml"
+RELABELLED = "relabelled"
+"""The tag of a case whose label the overlay gives."""
 
 
 class Entry(Shape):
@@ -83,7 +85,8 @@ def overlaid(
             skipped.append(Skipped(case.file, f"{OVERLAY}:{line} skips it: {entry.skip}", case.line))
         elif entry.expect.routes:
             expect = msgspec.structs.replace(entry.expect, output=entry.expect.output or case.expect.output)
-            kept.append(case.edited(expect=expect, inferred=False))
+            expect.any_turn |= case.expect.any_turn
+            kept.append(case.edited(expect=expect, inferred=False, tags=[*case.tags, RELABELLED]))
         else:
             kept.append(case.edited(expect=msgspec.structs.replace(case.expect, output=entry.expect.output)))
     return kept

@@ -11,6 +11,8 @@ from evalkit.project.suites.spellings import Parts, Vocabulary, squashed
 
 _MAX_LEVELS = 6
 _SIDES = {"positive": True, "negative": False, "maybe_positive": True, "maybe_negative": False}
+_UNDECIDED = re.compile("ambig|borderline|boundary|edge|unclear|gr[ae]y|maybe", re.IGNORECASE)
+"""A list beside the positives and negatives that holds queries too."""
 _FILE_NAME = re.compile(r"(?:file://)?(\S+\.(?:ya?ml|jsonl?|csv))")
 
 
@@ -21,10 +23,14 @@ class Setting:
     skill: Any = None
     role: str = ""
     """That of the list it is in, from `spellings.LISTS`."""
+    group: str = ""
+    """The key that it lies under."""
     side: bool | None = None
     """Whether its group should load the skill."""
     plainly_sided: bool = False
     graders: tuple[Any, ...] = ()
+    judge: Any = None
+    """The grader of the cases that have none under that key."""
     template: Any = None
     variables: dict[str, Any] = field(default_factory=dict)
     folder: str = ""
@@ -71,34 +77,34 @@ class Finder:
         self, value: dict[str, Any], setting: Setting, path: str, level: int, line: int, listed: bool
     ) -> Iterator[Row]:
         parts = self.vocabulary.parts(value)
-        roles = {key: self._role(path, key) for key, item in value.items() if not isinstance(item, bool)}
-        holds_cases = any(role and self._holds_cases(role, value[key]) for key, role in roles.items())
+        roles = {key: self.vocabulary.role(path, key) for key, item in value.items() if not isinstance(item, bool)}
         asks = any(not isinstance(query, dict) for _, query in parts.get("query", ())) or (listed and "vars" in parts)
+        if asks and listed:
+            # A case's own `expected_queries` or `unit_tests` are no further cases.
+            roles = {key: role if squashed(key) in self.vocabulary.lists else "" for key, role in roles.items()}
+        holds_cases = any(role and self._holds_cases(role, value[key]) for key, role in roles.items())
         if not holds_cases and (asks or (listed and setting.role)):
             yield Row(value, parts, line, setting)
             return
         around = _inherited(value, parts, setting)
+        sided = not _SIDES.keys().isdisjoint(roles.values())
         for key, role in roles.items():
             self.hollow |= bool(role) and not value[key]
             if key == "prompts" and "tests" in value:
                 continue
             if role in _SIDES:
                 inner = replace(around, role=role, side=_SIDES[role], plainly_sided=not role.startswith("maybe"))
-            elif role or (key == "files" and setting.role == "cases"):
+            elif role or (key == "files" and setting.role == "cases") or (sided and _UNDECIDED.search(key)):
                 inner = replace(around, role="cases")
-            elif self.owners.named(key) and not self.vocabulary.knows(key):
+            elif self.owners.is_name(key) and not self.vocabulary.knows(key):
                 inner = replace(around, role="cases", skill=key)
             elif isinstance(value[key], dict) and setting.role and self._has_query(value[key]):
                 inner = around
-            elif key not in ("graders", "assert", "defaultTest"):
+            elif key not in ("graders", "assert", "defaultTest", "judge"):
                 inner = replace(around, role="")
             else:
                 continue
-            yield from self.rows(value[key], inner, f"{path}{squashed(key)}.", level + 1)
-
-    def _role(self, path: str, key: str) -> str:
-        lists = self.vocabulary.lists
-        return lists.get(path + squashed(key)) or lists.get(squashed(key), "")
+            yield from self.rows(value[key], replace(inner, group=key), f"{path}{squashed(key)}.", level + 1)
 
     def _has_query(self, value: dict[str, Any]) -> bool:
         return "query" in self.vocabulary.parts(value)
@@ -113,7 +119,7 @@ class Finder:
         )
 
     def _is_prose(self, item: Any) -> bool:
-        return isinstance(item, str) and (" " in item or not item.isascii()) and not self.owners.named(item)
+        return isinstance(item, str) and (" " in item or not item.isascii()) and not self.owners.is_name(item)
 
 
 def _inherited(value: dict[str, Any], parts: Parts, setting: Setting) -> Setting:
@@ -125,6 +131,7 @@ def _inherited(value: dict[str, Any], parts: Parts, setting: Setting) -> Setting
         setting,
         skill=skill or setting.skill,
         graders=(*setting.graders, *(grader for each in graders for grader in each)),
+        judge=value["judge"] if isinstance(value.get("judge"), dict) else setting.judge,
         template=value["prompts"] if "prompts" in value and "tests" in value else setting.template,
         variables=variables if isinstance(variables, dict) else setting.variables,
     )

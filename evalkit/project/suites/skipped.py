@@ -15,3 +15,8 @@ class Skipped(msgspec.Struct, omit_defaults=True):
     """How many cases it stands for that were meant to run. One that is left out on purpose counts as none."""
     waits_for: str = ""
     """The skill that it expects, if that cannot be loaded."""
+
+    @property
+    def cases(self) -> int:
+        """How many cases it names. For a whole file that is not known, and counts as none."""
+        return self.unusable or int(bool(self.line) and not self.broken)

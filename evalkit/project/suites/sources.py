@@ -2,16 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from posixpath import basename, dirname
+from posixpath import basename
 from typing import Any
 
 from evalkit._util.files import read_text
-from evalkit._util.located import Map, Seq, parse, parse_yaml
-from evalkit.project.skills.parse import split
+from evalkit._util.located import parse
+from evalkit.project.suites.meanings import list_role, meaning
 from evalkit.project.suites.owners import Owners
 from evalkit.project.suites.spellings import LABELS, LISTS, PARTS, PROMPTS, QUESTIONS, Vocabulary, spelled
-from evalkit.project.suites.tables import MAX_TITLE_LINES, parse_csv, parse_jsonl
-from evalkit.project.tree import HEAD_BYTES, Tree
+from evalkit.project.suites.tables import MAX_TITLE_LINES, parse_csv, parse_jsonl, parse_toml
+from evalkit.project.suites.texts import case_folder, is_case_folder, parse_lines, parse_markdown
+from evalkit.project.tree import HEAD_BYTES, TEXT_SUFFIXES, Tree
 
 _TABLES = (".csv", ".tsv")
 _EVAL_WORDS = {"eval", "evals", "evaluation", "evaluations", "trigger", "triggers", "triggering", "reach"}
@@ -28,11 +29,22 @@ _QUESTION = _keys(QUESTIONS)
 _TASK = _keys(PARTS["rubric"], PARTS["answer"])
 _SKILL = _keys(PARTS["skill"])
 _HINT = _keys(PARTS["hint"], PARTS["skill"])
-_LABEL = _keys(*(PARTS[part] for part in LABELS)) - _HINT
+_LABEL = _keys(*(PARTS.get(part, "") for part in LABELS)) - _HINT
 _GROUP = _keys(LISTS["positive"], LISTS["negative"])
 _LIST = _keys(*LISTS.values())
 _RESULT = _keys("trigger_rate passed actual_skill predicted_skill timestamp session_id")
-_GRADER = re.compile(rb"type:(?:not)?skill(?:used|invocation|trigger)|tool:skill\b")
+_GRADER = re.compile(rb"type:(?:not)?skill(?:should)?(?:not)?(?:used|invo[ck]|trigger|activat|load)|tool:skill\b")
+_PROSE_FOLDERS = {"references", "docs", "results", "reports", "runs", "outputs", "templates", "assets", "scripts"}
+_PROSE_FILES = re.compile(
+    r"readme|changelog|licen[cs]e|requirements|result|report|template|^(?:agents|claude|pyproject)\."
+)
+_CASE_FILES = re.compile(
+    r"trigger|prompt|quer(?:y|ies)|cases|scenario|(?<![a-z])evals?\.|^(?:task|positive|negative)s?\."
+)
+_SIDED = re.compile(rb"(?im)^[#*| ]+should[ _-](?:not[ _-])?(?:trigger|activate)")
+_ASKS = re.compile(
+    _SIDED.pattern + rb"|^[-#*<| ]*(?:user |test )?(?:prompt|query)s?\b\** ?(?:[:=>|]|$)|\| *(?:prompt|query) *\|"
+)
 _KEY = re.compile(rb"(?<![a-z])[a-z]+(?=:)")
 
 
@@ -55,7 +67,7 @@ class Source:
 
 def look(tree: Tree, file: str, owners: Owners) -> Source:
     words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", owners.within_home(file)).lower()))
-    among_evals = not words.isdisjoint(_EVAL_WORDS) or file.endswith(".md")
+    among_evals = not words.isdisjoint(_EVAL_WORDS) or file.endswith(TEXT_SUFFIXES)
     among_tests = among_evals or not words.isdisjoint(_TEST_WORDS)
     size = len(head := tree.head(file))
     head = head.lower().translate(None, b"_- \"'\0")
@@ -63,7 +75,10 @@ def look(tree: Tree, file: str, owners: Owners) -> Source:
         keys = set(re.findall(rb"[a-z]+", b" ".join(head.split(b"\n", MAX_TITLE_LINES)[:-1] or [head])))
     else:
         keys = set(_KEY.findall(head))
-    queries, lists = not keys.isdisjoint(_QUERY), not keys.isdisjoint(_LIST)
+    queries = not keys.isdisjoint(_QUERY)
+    words = {key.decode() for key in keys} if queries or among_tests else set()
+    lists = not keys.isdisjoint(_LIST) or any(map(list_role, words))
+    hinted = not keys.isdisjoint(_HINT) or any(map(meaning, words))
     foreign = bool(keys & _GROUP or (queries and keys & _LABEL - {b"forbid"}) or _GRADER.search(head))
     labelled = foreign or ({b"cases", b"query"} <= keys and bool(keys & {b"forbid", b"skills", b"skill"}))
     listed = (
@@ -74,8 +89,9 @@ def look(tree: Tree, file: str, owners: Owners) -> Source:
     logged = not (short or foreign) and not keys.isdisjoint(_RESULT)
     promising = not logged and bool(
         labelled
+        or (among_tests and any(list_role(word) in ("positive", "negative") for word in words))
         or (among_evals and (short or (keys & (_QUESTION | _TASK) and owners.of(file))))
-        or (queries and keys & _HINT and (among_tests or listed or lists) and _mentions_a_skill(head, keys, owners))
+        or (queries and hinted and (among_tests or listed or lists) and _mentions_a_skill(head, keys, owners))
         or (among_tests and keys & _PROMPT and keys & _TASK and (short or owners.of(file)))
         or (lists and keys & _SKILL and (short or queries))
         or {b"prompts", b"tests"} <= keys
@@ -86,54 +102,35 @@ def look(tree: Tree, file: str, owners: Owners) -> Source:
 
 def _mentions_a_skill(head: bytes, keys: set[bytes], owners: Owners) -> bool:
     return (
-        bool(keys & _SKILL) or b"trigger" in head or not owners.bare.isdisjoint(re.findall(rb"[^,;|:\[\]{}\s]+", head))
+        bool(keys & _SKILL) or b"trigger" in head or not owners.bare.isdisjoint(re.findall(rb"[^,;|:/\[\]{}\s]+", head))
     )
 
 
 def load(tree: Tree, file: str, vocabulary: Vocabulary) -> Any:
-    name = basename(file).lower()
-    if name == "prompt.md" or (name == "case.yaml" and tree.path(_beside(file, "graders")).is_dir()):
-        return _case_folder(tree, file)
-    text = read_text(tree.path(file), file)
+    if is_case_folder(tree, file):
+        return case_folder(tree, file)
+    name, text = basename(file).lower(), read_text(tree.path(file), file)
     if name.endswith(_TABLES):
         return parse_csv(text, file, lambda cells: "query" in vocabulary.parts(dict.fromkeys(cells)))
     if name.endswith((".jsonl", ".ndjson")):
         return parse_jsonl(text, file)
+    if name.endswith((".md", ".txt")):
+        return (parse_markdown if name.endswith(".md") else parse_lines)(text, file, vocabulary)
+    if name.endswith(".toml"):
+        return parse_toml(text, file)
     if not text.strip():
         return None
     return parse(text, file)
 
 
-def is_part_of_a_case(tree: Tree, file: str) -> bool:
-    return basename(file) == "case.yaml" and (tree.root / _beside(file, "prompt.md")).is_file()
-
-
-def _beside(file: str, name: str) -> str:
-    return f"{dirname(file)}/{name}".lstrip("/")
-
-
-def _case_folder(tree: Tree, file: str) -> Map:
-    """A `claude plugin eval` case, spread over case.yaml, prompt.md and graders/*.md, as one row."""
-    case = Map(1)
-    if (path := tree.path(base := _beside(file, "case.yaml"))).is_file():
-        written = parse_yaml(read_text(path, base), base)
-        case.update(written if isinstance(written, Map) else {})
-    if file.endswith(".md"):
-        front, body = _markdown(tree, file)
-        case.update(front)
-        case.update({"prompt": body} if body else {})
-    graders = Seq(1)
-    graders += case["graders"] if isinstance(case.get("graders"), list) else []
-    folder = _beside(file, "graders")
-    for path in sorted(tree.path(folder).glob("*.md")):
-        front, body = _markdown(tree, f"{folder}/{path.name}")
-        if "type" in front:
-            graders.append({"pattern" if front["type"] == "regex" else "criteria": body, **front})
-    case["graders"] = graders
-    return case
-
-
-def _markdown(tree: Tree, file: str) -> tuple[Map, str]:
-    text = read_text(tree.path(file), file)
-    front, body = split(text, file) if text.lstrip().startswith("---") else (Map(1), text)
-    return front, body.strip()
+def may_hold_cases(tree: Tree, file: str, owners: Owners) -> bool:
+    """Whether a text file among evals or tests looks like cases, and not like a guide, a report or an input."""
+    *folders, name = owners.within_home(file).lower().split("/")
+    if not _PROSE_FOLDERS.isdisjoint(folders) or _PROSE_FILES.search(name):
+        return False
+    if name.endswith(".eval.md") or not _EVAL_WORDS.isdisjoint(folders):
+        asks = _ASKS.search(tree.head(file))
+        return bool(asks or _CASE_FILES.search(name) or not {"cases", "scenarios"}.isdisjoint(folders[-1:]))
+    return not _TEST_WORDS.isdisjoint(folders) and bool(
+        re.search("trigger|activat", name) or _SIDED.search(tree.head(file))
+    )

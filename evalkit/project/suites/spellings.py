@@ -1,7 +1,7 @@
-"""The table of how other tools spell each part of a case."""
+"""The table of how other tools spell each part of a case. A key that it lacks is read by its `meanings`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -10,17 +10,19 @@ import msgspec
 from evalkit._util.located import as_typed
 from evalkit._util.shapes import as_boolean
 from evalkit.config.formats import FieldMap
+from evalkit.project.suites.meanings import NO_SKILL, list_role, meaning, senses
 
 # These can only mean a request to an agent. `query` or `input` may as well feed a database or a function.
-PROMPTS = "prompt user_prompt user_query user_request utterance input.prompt inputs.prompt execution.prompt"
+PROMPTS = "prompt user_prompt user_query user_request utterance input.prompt inputs.prompt execution.prompt task.prompt"
 QUESTIONS = f"query {PROMPTS} q question"
+TURNS = "turns messages input_messages input.turns inputs.turns input.messages inputs.messages conversation"
 _TRIGGER = "should_trigger should_activate should_fire should_invoke should_load should_use_skill should_route"
 _NO_TRIGGER = "should_not_trigger should_not_activate should_not_fire should_not_invoke should_not_load"
 
 # Dotted paths within a case, best first. Case, blanks, `_` and `-` do not count.
 PARTS = {
     "query": f"{QUESTIONS} user_message user_input request input.query inputs.query input "
-    "task instruction task_description text message turns messages input_messages",
+    f"task instruction task_description text message {TURNS}",
     "should_trigger": f"{_TRIGGER} expect_trigger expected_trigger expect_triggered expect_activation "
     "expected_activation expect_skill_invocation expected.should_trigger expect.should_trigger expect.triggered "
     "expected.triggered expect.trigger expected.trigger",
@@ -31,26 +33,33 @@ PARTS = {
     "forbid": "forbid forbidden_skills forbidden_skill forbid_skills not_expected_skills unexpected_skills "
     "avoid_skills must_not_load expect.forbid expect.not_loads expected.forbidden_skills",
     "allow": "acceptable_skills acceptable_alternates allowed_skills allow_skills optional_skills expect.allow",
+    "instead": "also_acceptable also_accept also_ok",
+    "match": "match match_mode mode match_type",
     "alternative": "near_miss_of expected_alternative better_skill should_route_to route_to redirect_to owner",
     "skill": "skill skill_name skill_id target_skill skill_under_test tags.skill metadata.skill",
     # A label only where the value is a skill's name or a word such as "no-trigger".
     "hint": "expect expected expectation label skills route expected_route target gold trigger triggers",
     "kind": "kind type category case_type polarity",
     "name": "id name case case_id title",
+    "notes": "description notes note reason rationale why comment",
     "rubric": "expectations assertions expected_behavior expected_behaviors expected_behaviour rubric criteria "
-    "success_criteria expect.output.rubric assert graders checks",
+    "success_criteria expect.output.rubric assert graders checks judge judges post_condition",
     "answer": "expected_output ground_truth expected_outcome expected_result expected_answer expect expected",
     "contains": "must_contain expect.must_contain output_contains expect.output.contains",
+    "contains_one": "must_contain_any expect.must_contain_any",
     "not_contains": "must_not_contain expect.must_not_contain output_not_contains expect.output.not_contains",
     "contains_any_case": "expected.output_contains",
     "not_contains_any_case": "expected.output_not_contains",
-    "input_files": "files input_files inputs.files input.files environment.files setup.files context.add_dirs",
+    "input_files": "files input_files inputs.files input.files environment.files setup.files context.add_dirs "
+    "context.files",
+    "input_folder": "context.repo_fixture",
+    "files_beside": "setup.copy_test_files",
     "tags": "tags split family case_set",
     "vars": "vars",
     "result": "trigger_rate pass passed actual actual_skill actual_skills predicted predicted_skill loaded inferred "
     "timestamp ts session_id",
 }
-LABELS = ("should_trigger", "should_not_trigger", "expect", "forbid")
+LABELS = ("should_trigger", "should_not_trigger", "expect", "any_of", "forbid", NO_SKILL)
 
 # Keys that hold a list of cases.
 LISTS = {
@@ -68,7 +77,9 @@ LISTS = {
 
 _TRUE = f"trigger triggers triggered fire fires activate invoke {_TRIGGER}"
 _FALSE = f"no_trigger not_trigger non_trigger not_triggered dont_trigger no_fire no_activate {_NO_TRIGGER}"
-_NOTHING = "none null nil no_skill no_match n/a nothing"
+_NOTHING = re.compile(
+    r"|none(?:of.*|expected)?|neither.*|null|nil|na|nothing|nomatch|noskills?(?:needed|expected|applies)?|无|没有|都不"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -80,21 +91,24 @@ def spelled(words: str | Iterable[str]) -> list[str]:
     return [squashed(word) for word in (words.split() if isinstance(words, str) else words)]
 
 
-_NO_SKILL = {"", *spelled(_NOTHING)}
-
-
 def means_no_skill(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value != "*" and squashed(value[:20]) in _NO_SKILL)
+    return value is None or (isinstance(value, str) and value != "*" and bool(_NOTHING.fullmatch(squashed(value[:40]))))
 
 
 Parts = dict[str, list[tuple[str, Any]]]
 """For each part that a case has, the paths where it was found and their values, best first."""
 
+_Found = tuple[int, str, str, Any]
+"""A rank, a part, a path and its value."""
+_MEANT, _UNDEMANDED = 100, 101
+"""Ranks below every spelling of the table. A key that may record what happened counts only if no other is a label."""
+
 
 class Vocabulary:
     """The table, with a `[[formats]]` entry laid over it."""
 
-    def __init__(self, custom: FieldMap | None = None) -> None:
+    def __init__(self, is_name: Callable[[Any], bool], custom: FieldMap | None = None) -> None:
+        self._is_name = is_name
         given = {part: spelled(paths) for part, paths in msgspec.structs.asdict(custom).items()} if custom else {}
         self.mapped = {part for part, paths in given.items() if paths}
         self.words = dict.fromkeys([*spelled(_TRUE), *given.get("true_values", ())], True)
@@ -106,23 +120,60 @@ class Vocabulary:
                 self._parts.setdefault(path, []).append((part, rank))
         self._branches = {path[: dot.start()] for path in self._parts for dot in re.finditer(r"\.", path)}
 
-    def knows(self, key: str) -> bool:
-        return squashed(key) in self._parts or squashed(key) in self._branches
+    def knows(self, path: str) -> bool:
+        """Whether the table has that dotted path."""
+        return squashed(path) in self._parts
+
+    def role(self, path: str, key: str) -> str:
+        """What the list under a key holds. `path` leads to the key."""
+        name = squashed(key)
+        listed = self.lists.get(path + name) or self.lists.get(name)
+        return listed or ("" if "cases" in self.mapped or name in self._parts else list_role(name))
 
     def parts(self, row: dict[str, Any]) -> Parts:
-        found: list[tuple[int, str, str, Any]] = []
+        found: list[_Found] = []
         self._look(row.items(), "", found)
         parts: Parts = {}
-        for _, part, path, value in sorted(found, key=lambda each: each[0]):
-            parts.setdefault(part, []).append((path, value))
+        for rank, part, path, value in sorted(found, key=lambda each: each[0]):
+            if rank < _UNDEMANDED or parts.keys().isdisjoint({*LABELS, "hint"}):
+                parts.setdefault(part, []).append((path, value))
         return parts
 
-    def _look(self, items: Iterable[tuple[Any, Any]], prefix: str, found: list[tuple[int, str, str, Any]]) -> None:
+    def _look(self, items: Iterable[tuple[Any, Any]], prefix: str, found: list[_Found]) -> None:
         for key, value in items:
-            path = prefix + squashed(str(key))
-            found += [(rank, part, path, value) for part, rank in self._parts.get(path, ())]
-            if path in self._branches and isinstance(value, dict | list):
-                self._look(value.items() if isinstance(value, dict) else enumerate(value), f"{path}.", found)
+            path, before = prefix + squashed(str(key)), len(found)
+            if isinstance(value, dict) and (path in self._branches or senses(path)):
+                self._look(value.items(), f"{path}.", found)
+            elif isinstance(value, list) and path in self._branches:
+                self._look(enumerate(value), f"{path}.", found)
+            # In `expected_skills: {any_of: [...]}` the label is the inner key's.
+            spelled_out = len(found) > before
+            found += [
+                (rank, part, path, value)
+                for part, rank in self._parts.get(path, ())
+                if not (spelled_out and part in LABELS)
+            ]
+            if path not in self._parts and not isinstance(value, dict):
+                found += self._meant(path, value)
+
+    def _meant(self, path: str, value: Any) -> list[_Found]:
+        if (said := meaning(path)) is None:
+            return []
+        items = value if isinstance(value, list) else [value]
+        # `must_not: [pdf, print]` lists words, of which one happens to be a skill's name.
+        fits = all if senses(path) <= {"must", "not"} else any
+        if self.flag(value) is not None and not self._is_name(value):
+            part = said.flag_part
+        elif value is None and said.part == "expect" and senses(path) > {"skill", "must"}:
+            part = "should_trigger"  # a blank under `skill_should_trigger` is a missing label, not "no skill"
+        elif said.of_skills or (items and fits(map(self._is_name, items))):
+            part = said.part
+        else:
+            # Whether one word is a skill's name shows from the rest of its column.
+            is_word = value is None or value == [] or (isinstance(value, str) and " " not in value)
+            part = "hint" if said.part == "hint" and is_word else ""
+        wanted = part and part not in self.mapped
+        return [(_MEANT if said.demanded else _UNDEMANDED, part, path, value)] if wanted else []
 
     def word(self, value: Any) -> bool | None:
         """What a word such as "no-trigger" says. A bare true or false could be about anything."""
@@ -136,6 +187,7 @@ class Vocabulary:
 
 
 _SHORT = {"y": True, "n": False, "1.0": True, "0.0": False, "positive": True, "negative": False}
+_SHORT |= {"✅": True, "✓": True, "❌": False, "✗": False}
 
 
 def _overlaid(table: dict[str, str], given: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -1,9 +1,11 @@
-"""Read JSONL and CSV as a list of rows that know their lines."""
+"""Read JSONL and CSV as a list of rows that know their lines, and TOML as it comes."""
 
 import csv
 import io
+import tomllib
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import Any
 
 from evalkit._util.errors import InputError
 from evalkit._util.located import Map, Seq, parse_json
@@ -17,6 +19,13 @@ def parse_jsonl(text: str, file: str) -> Seq:
         if line.strip() and not line.lstrip().startswith(("#", "//")):
             rows.put(parse_json(line, file, number), number)
     return rows
+
+
+def parse_toml(text: str, file: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"not valid TOML: {error}. Correct it.", file) from None
 
 
 def parse_csv(text: str, file: str, is_header: Callable[[list[str]], bool]) -> Seq:

@@ -46,12 +46,20 @@ def folder_of(name: str) -> str:
 
 
 def description_of(skill: Skill, rules: Rules) -> str:
-    text = skill.description + (f" - {skill.when_to_use}" if rules.when_to_use and skill.when_to_use else "")
+    text = _first_line(skill, rules.longest_first_line or 0) if skill.undescribed else skill.description
+    text += f" - {skill.when_to_use}" if rules.when_to_use and skill.when_to_use else ""
     return re.sub(rules.blanks, " ", text) if rules.blanks else text
+
+
+def _first_line(skill: Skill, most: int) -> str:
+    line = re.sub(r"^#+\s+", "", skill.body.partition("\n")[0]).strip()
+    return line if len(line) <= most else f"{line[: most - 3]}..."
 
 
 def hidden_by(skill: Skill, rules: Rules) -> str:
     """What the skill's author did to keep it from the model, if anything."""
+    if skill.undescribed and not rules.longest_first_line:
+        return "it has no description"
     if rules.hidden_by_flag and as_boolean(skill.meta.get(rules.hidden_by_flag, False)):
         return f"`{rules.hidden_by_flag}` is set"
     if rules.hidden_by_key and skill.meta.get(rules.hidden_by_key):

@@ -30,6 +30,8 @@ class Rules:
 
     "first fit" keeps every name, and each whole description that still fits.
     """
+    longest_first_line: int | None = None
+    """A skill with no description is listed by the first line of its body. Without this it is not listed."""
     hidden_by_flag: str = ""
     hidden_by_key: str = ""
     """With any value, this frontmatter key keeps a skill out of the first listing."""
@@ -67,6 +69,7 @@ RULES = {
         longest_description=1536,
         ellipsis="…",
         budget=8000,  # 1% of a 200,000-token window
+        longest_first_line=100,
         hidden_by_flag="disable-model-invocation",
         hidden_by_key="paths",
     ),

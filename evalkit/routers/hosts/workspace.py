@@ -68,6 +68,8 @@ def _installed(library: Library) -> dict[str, str]:
 
 def _skill_file(skill: Skill) -> str:
     front = {key: text for key in ("name", *LISTED_FIELDS) if (text := getattr(skill, key))}
+    if skill.undescribed:
+        del front["description"]
     front |= {key: skill.meta[key] for key in _KEPT_KEYS if key in skill.meta}
     head = yaml.dump(front, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=2**30)
     return f"---\n{head}---\n{skill.body}\n"

@@ -12,7 +12,7 @@ from evalkit._util.errors import InputError
 from evalkit.config.lint import DEFAULTS
 from evalkit.core.skill import LISTED_FIELDS, Skill
 from evalkit.project.skills.bundles import Bundles, has_folder
-from evalkit.project.skills.discover import home_of
+from evalkit.project.skills.discover import home_of, written_name
 from evalkit.project.tree import Tree
 from evalkit.retrieval.clauses import Clauses, split
 from evalkit.retrieval.terms import normalised
@@ -51,6 +51,7 @@ class Source:
 
     def __init__(self, skill: Skill, text: str) -> None:
         self.name, self.file, self.text = skill.name, skill.file, text
+        self.written_name = written_name(skill)
         self.folder = dirname(skill.file)
         self.is_markdown = has_folder(skill)
         # An instructions block is indented in a YAML file, so there the body is not a part of the text.
@@ -59,11 +60,6 @@ class Source:
         self.body_line = self.head.count("\n") + 1 if start >= 0 else self.line_of("instructions") + 1
         masked = {key: secrets.mask(getattr(skill, key)) for key in (*LISTED_FIELDS, "body")}
         self.skill = skill.edited(**masked)
-
-    @property
-    def written_name(self) -> str:
-        """Without the `@folder` that sets apart two skills of one name."""
-        return self.name.removesuffix(f"@{home_of(self.file) or '.'}")
 
     def line_of(self, key: str) -> int:
         """Of a frontmatter key, at the top level or else nested."""
