@@ -38,7 +38,7 @@ def main(args: Namespace) -> int:
         raise InputError("drafts are written as YAML. Give --out a file name that ends in .yaml.", args.out)
     paths = find_logs(args.logs)
     project = open_project(args.project, args.profile, {"drafts": True, "router": PROXY})
-    tally = Tally(project.library, project.renamed)
+    tally = Tally(project)
     logs: list[Log] = []
     tally.add_all(read_logs(paths, logs))
     problems = [log.problem for log in logs if log.problem]

@@ -15,7 +15,7 @@ TYPES = ("user", "assistant", "attachment")
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]{1,200})</command-name>")
 _ADDED = re.compile(r"<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)", re.DOTALL)
-_NOT_TYPED = ("<local-command-", "<bash-", "<task-notification>", "<teammate-message")
+_NOT_TYPED = ("<local-command-", "<bash-", "<task-notification>", "<teammate-message", "<cross-session-message")
 _INTERRUPTED = "[Request interrupted by user"
 
 
@@ -33,8 +33,16 @@ class _Message(Struct):
     content: str | list[_Block] = ""
 
 
+class _Origin(Struct):
+    kind: str = "human"
+
+
 class _Attachment(Struct, rename="camel"):
     type: str = ""
+    prompt: Raw = Raw(b'""')
+    command_mode: str | None = None
+    origin: _Origin | str | None = None
+    is_meta: bool | None = None
     names: Raw = Raw(b"null")
     is_initial: bool = True
 
@@ -46,6 +54,7 @@ class _Line(Struct, rename="camel"):
     stream_id: str | None = key(default=None, name="session_id")
     parent: str | None = key(default=None, name="parent_tool_use_id")
     agent_id: str | None = None
+    origin: _Origin | str | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
     is_synthetic: bool | None = None
@@ -62,6 +71,7 @@ class _SkillCall(Struct):
 
 
 _line, _skill_call = Decoder(_Line).decode, Decoder(_SkillCall).decode
+_content = Decoder(str | list[_Block]).decode
 _names = Decoder(frozenset[str] | None).decode
 
 
@@ -80,13 +90,18 @@ class ClaudeCode:
 
     def read(self, record: Raw, file: str, line: int) -> Iterator[Request]:
         entry = _line(record)
-        subagent = entry.parent or (entry.agent_id or "subagent" if entry.is_sidechain else None)
+        subagent = entry.parent or entry.agent_id or ("subagent" if entry.is_sidechain else None)
         which, identity = (entry.session_id or entry.stream_id, subagent), entry.uuid or (file, line)
         if not (talk := self._open.get(which)):
             talk = self._open[which] = _Conversation(Request(identity, SOURCE, file, line), self._damaged)
-        content = entry.message.content
-        blocks = [_Block("text", content)] if isinstance(content, str) else content
-        if entry.attachment:
+        blocks = _blocks(entry.message.content)
+        if entry.attachment and _is_typed_mid_turn(entry.attachment):
+            # The agent now has two things to do, so the earlier one's loads may come too late to be seen as its own.
+            talk.request.intact, talk.begun = False, True
+            yield from _hear(
+                talk, _blocks(_content(entry.attachment.prompt)), Request(identity, SOURCE, file, line), not subagent
+            )
+        elif entry.attachment:
             _note_listing(talk.request, entry.attachment)
         elif entry.type == "assistant":
             _note_reply(talk, blocks, failed=bool(entry.is_api_error_message))
@@ -97,23 +112,43 @@ class ClaudeCode:
         elif entry.is_compact_summary:
             talk.begun = True
         elif entry.type == "user" and not (entry.is_meta or entry.is_synthetic):
-            text = "\n".join(block.text for block in blocks if block.type == "text")
-            if text.startswith(_INTERRUPTED):
-                talk.request.intact = False
-            elif (text := _ADDED.sub("", text).strip()) or any(block.type != "text" for block in blocks):
-                yield talk.request
-                request = Request(identity, SOURCE, file, line, opening=not talk.begun, listed=talk.request.listed)
-                if text.startswith("<command-") and (command := _COMMAND.search(text)):
-                    request.loads[command[1]] = "named"
-                elif not (subagent or text.startswith(_NOT_TYPED)):
-                    request.query = text
-                talk.request = request
+            by_user = not subagent and _is_human(entry.origin)
+            yield from _hear(talk, blocks, Request(identity, SOURCE, file, line), by_user)
 
     def end(self, *, intact: bool) -> Iterator[Request]:
         talks, self._open, self._damaged = self._open, {}, not intact
         for talk in talks.values():
             talk.request.intact &= intact
             yield talk.request
+
+
+def _blocks(content: str | list[_Block]) -> list[_Block]:
+    return [_Block("text", content)] if isinstance(content, str) else content
+
+
+def _is_human(origin: _Origin | str | None) -> bool:
+    return (origin.kind if isinstance(origin, _Origin) else origin) in (None, "human")
+
+
+def _is_typed_mid_turn(attachment: _Attachment) -> bool:
+    """Notices of finished tasks and other agents' messages wait in the same queue."""
+    is_prompt = attachment.type == "queued_command" and attachment.command_mode in (None, "prompt")
+    return is_prompt and not attachment.is_meta and _is_human(attachment.origin)
+
+
+def _hear(talk: _Conversation, blocks: list[_Block], request: Request, by_user: bool) -> Iterator[Request]:
+    """Let a message end the open request and begin `request`."""
+    text = "\n".join(block.text for block in blocks if block.type == "text")
+    if text.startswith(_INTERRUPTED):
+        talk.request.intact = False
+    elif (text := _ADDED.sub("", text).strip()) or any(block.type != "text" for block in blocks):
+        yield talk.request
+        request.opening, request.listed = not talk.begun, talk.request.listed
+        if text.startswith("<command-") and (command := _COMMAND.search(text)):
+            request.loads[command[1]] = "named"
+        elif by_user and not text.startswith(_NOT_TYPED):
+            request.query = text
+        talk.request = request
 
 
 def _note_listing(request: Request, attachment: _Attachment) -> None:

@@ -14,7 +14,10 @@ from evalkit.tools.logs.request import Request
 SOURCE = "codex"
 TYPES = ("session_meta", "response_item", "event_msg", "thread.started", "turn.started", "item.completed")
 
-_SKILL_FILE = re.compile(r"(?<![^/\\\s\"'])([^/\\\s\"'*?$]+)[/\\]+SKILL\.md")
+_SKILL_FILE = re.compile(
+    # A plugin lies at plugins/NAME, or once installed at plugins/cache/MARKETPLACE/NAME/VERSION.
+    r"(?:\bplugins/(?:cache/[^/\s]+/([^/\s]+)/[^/\s]+|([^/\s]+))/skills/|(?<![^/\s\"']))([^/\s\"'*?$]+)/SKILL\.md"
+)
 _FOLDER = re.compile(r"(?:\bcd +|\"workdir\": ?)\\?[\"']?([^\s;&|\"']{1,500})")
 _BARE = re.compile(r"(?<![^\s\"'])(?:\./)?(?=SKILL\.md)")
 _INJECTED_SKILL = re.compile(r"<skill>\s*<name>([^<]{1,200})</name>")
@@ -36,10 +39,13 @@ class _Item(Struct):
     type: str = ""
     id: str | None = None
     role: str | None = None
+    phase: str | None = None
     name: str | None = None
     call_id: str | None = None
     exit_code: int | None = None
+    forked_from_id: str | None = None
     source: Raw = _NOTHING
+    thread_source: Raw = _NOTHING
     message: Raw = _NOTHING
     content: Raw = _NOTHING
     arguments: Raw = _NOTHING
@@ -65,7 +71,8 @@ class Codex:
         self._request: Request | None = None
         self._session: str | None = None
         self._turn = 0
-        self._begun = self._subagent = False
+        self._begun = self._subagent = self._at_work = False
+        self._forked_from: set[str | None] = set()
         self._heard_as = ""
         """The type of the record that began the request, until its twin has come."""
         self._calls: dict[str | None, list[str]] = {}
@@ -74,8 +81,7 @@ class Codex:
         entry = _line(record)
         item = entry.item or entry.payload.item or entry.payload
         if entry.type in ("session_meta", "thread.started"):
-            yield from self.end(intact=True)
-            self._session, self._subagent = entry.thread_id or item.id, b"subagent" in bytes(item.source)
+            yield from self._open(entry.thread_id or item.id, item)
         elif entry.type == "turn.started":
             yield from self._begin("", file, line)
         elif item.type in ("user_message", "UserMessage") or item.role == "user":
@@ -85,6 +91,14 @@ class Codex:
                 yield from self._begin("", file, line)
             assert self._request
             self._act(self._request, item)
+
+    def _open(self, session: str | None, item: _Item) -> Iterator[Request]:
+        """A subagent's file repeats its parent's header and history after its own header, and is still a subagent's."""
+        inherited = self._subagent and (session in self._forked_from or self._request is None)
+        yield from self.end(intact=True)
+        origin = (bytes(item.source) + bytes(item.thread_source)).lower().replace(b"_", b"")
+        self._session, self._subagent = session, inherited or b"subagent" in origin
+        self._forked_from = {item.forked_from_id} - {None}
 
     def end(self, *, intact: bool) -> Iterator[Request]:
         request, self._request, self._begun = self._request, None, not intact
@@ -96,8 +110,11 @@ class Codex:
 
     def _begin(self, query: str, file: str, line: int) -> Iterator[Request]:
         if self._request:
+            # A message typed mid-turn cuts the one before it short.
+            self._request.intact &= not self._at_work
             yield self._request
         self._turn += 1
+        self._at_work = False
         self._calls.clear()
         key = (self._session, self._turn, query) if self._session else (file, line)
         self._request = Request(key, SOURCE, file, line, "" if self._subagent else query, opening=not self._begun)
@@ -129,6 +146,7 @@ class Codex:
                 request.settle(names, ok=not int(code[1]))
         elif item.role == "assistant" or item.type.endswith("_call") or item.type in ("agent_message", "AgentMessage"):
             self._begun = request.answered = True
+            self._at_work = item.type.endswith("_call") or item.phase == "commentary"
         if names := _skills_read(item):
             self._begun = request.answered = True
             request.attempt(names)
@@ -144,7 +162,8 @@ def _skills_read(item: _Item) -> list[str]:
             for command in _commands(decode(raw)):
                 here = "".join(f"{folder.rstrip('/')}/" for folder in _FOLDER.findall(command)[-1:])
                 paths += [_BARE.sub(here.replace("\\", "/"), read) for read in READ.findall(command)]
-    return [name for path in paths for name in _SKILL_FILE.findall(path) if name.strip(".")]
+    found = (each for path in paths for each in _SKILL_FILE.findall(re.sub(r"[/\\]+", "/", path)))
+    return [f"{installed or plugin}:{name}".lstrip(":") for installed, plugin, name in found if name.strip(".")]
 
 
 def _commands(value: Any) -> list[str]:

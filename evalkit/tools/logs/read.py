@@ -1,5 +1,8 @@
 """Find log files, split them into records, and hand each record to the reader that knows its shape."""
 
+import gzip
+import sys
+import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +16,14 @@ from evalkit._util.text import count
 from evalkit.tools.logs import claude_code, codex, otel
 from evalkit.tools.logs.request import Reader, Request
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
+_PACKED = (".gz", ".zst", ".zstd", ".xz", ".bz2", ".zip")
+"""The first three are read. The others are found, and so named."""
 _KINDS = "Claude Code or Codex transcripts, or OpenTelemetry GenAI spans"
 _SOURCES = dict.fromkeys(claude_code.TYPES, claude_code.SOURCE) | dict.fromkeys(codex.TYPES, codex.SOURCE)
 _UNREADABLE = (DecodeError, UnicodeError, RecursionError)
@@ -57,12 +67,32 @@ def find_logs(names: Sequence[str]) -> list[Path]:
             raise InputError(f"does not exist. Name files or folders of {_KINDS}.", name)
         files = [path]
         if path.is_dir():
-            files = sorted(file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
+            files = sorted(file for file in path.rglob("*") if _is_log(file) and file.is_file())
         if not files:
             raise InputError(f"holds no {', '.join(_SUFFIXES)} file. Name the logs themselves.", name)
         for file in files:
             found.setdefault(file.resolve(), file)
     return list(found.values())
+
+
+def _is_log(file: Path) -> bool:
+    unpacked = file.with_suffix("") if file.suffix.lower() in _PACKED else file
+    return unpacked.suffix.lower() in _SUFFIXES
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    suffix = path.suffix.lower()
+    with (
+        zstd.open(path)
+        if suffix.startswith(".zst")
+        else gzip.open(path)
+        if suffix == ".gz"
+        else path.open("rb") as stream
+    ):
+        try:
+            yield from stream
+        except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError):
+            yield b"(damaged)"  # not JSON, so the place is reported like any record that is cut off
 
 
 def read_logs(paths: Sequence[Path], logs: list[Log]) -> Iterator[Request]:
@@ -75,8 +105,7 @@ def read_logs(paths: Sequence[Path], logs: list[Log]) -> Iterator[Request]:
             codex.SOURCE: codex.Codex(),
             otel.SOURCE: spans,
         }
-        with path.open("rb") as stream:
-            yield from _read(stream, readers, log)
+        yield from _read(_lines(path), readers, log)
     yield from spans.finish(intact=not any(log.unreadable and otel.SOURCE in log.formats for log in logs))
 
 

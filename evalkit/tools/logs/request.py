@@ -24,6 +24,8 @@ class Request(Struct, gc=False):
     answered: bool = False
     intact: bool = True
     """False if a load could be missing from the log."""
+    opaque: bool = False
+    """A skill may have loaded, and the log does not show which."""
     listed: frozenset[str] | None = None
     """The skills on offer, where the log records them."""
     loads: dict[str, How] = field(default_factory=dict)

@@ -4,19 +4,20 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from posixpath import basename
+from functools import lru_cache
 
 from msgspec import Struct
 
 from evalkit._util.secrets import mask
-from evalkit.core.skill import Library
-from evalkit.project.skills.discover import home_of
+from evalkit.project.contents import Contents
 from evalkit.tools.logs.request import How, Request
 
 LONGEST_QUERY = 4000
 MOST_CANDIDATES = 2000
 """For each first pick. It bounds memory; a query beyond it is passed over, though its hits count."""
 
+_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
+_CALLED = re.compile(r"(?<!\S)[/$]([\w:-]+)(?![\w:-]|[./]\w)")
 _NOT_WORDS = re.compile(r"[\W_]+")
 
 
@@ -45,45 +46,78 @@ def wording(query: str) -> str:
 
 
 class Tally:
-    def __init__(self, library: Library, renamed: dict[str, str]) -> None:
+    def __init__(self, project: Contents) -> None:
+        self._project = project
         self.requests = 0
-        self.skills = {name: Use() for name in library.names}
+        self.skills = {name: Use() for name in project.library.names}
         self.others: dict[str, Use] = {}
         """Skills that are not in the library, invented ones among them."""
         self.listed: set[str] | None = None
         self.candidates: dict[str, Candidate] = {}
         self.passed_over: Counter[str] = Counter()
-        # Hosts know a skill by its name or by its folder.
-        folders = {basename(home_of(skill.file)): skill.name for skill in library}
-        self._names = folders | library.aliases | renamed | {name: name for name in library.names}
+        self._ours = lru_cache(maxsize=4096)(self._key_of)
+        self._textless: dict[int, str] = {}
+        """Requests seen only as a subagent's copy so far, each with why it was passed over."""
         self._seen: set[int] = set()
         self._room: Counter[tuple[str, ...]] = Counter()
         self._listing: tuple[frozenset[str] | None, bool] = None, True
 
     def add_all(self, requests: Iterable[Request]) -> None:
         for request in requests:
+            self._note_typed_names(request)
             # Built-in commands such as /clear look just like a skill that was called by name.
-            loads = [(name, how) for name, how in request.loads.items() if how != "named" or self._ours(name)]
+            loads = [(name, self._loaded(name, request), how) for name, how in request.loads.items()]
+            loads = [(name, ours, how) for name, ours, how in loads if ours or how != "named"]
             offered = self._offers_ours(request.listed)
-            for name, how in loads:
-                if self._is_new((request.key, self._ours(name) or name, how == "failed")):
-                    self._count(name, how)
-            if (request.query or loads) and self._is_new(request.key):
-                self.requests += 1
-                picks = tuple(dict.fromkeys(filter(None, (self._ours(name) for name, how in loads if how == "chosen"))))
+            for name, ours, how in loads:
+                if self._is_new((request.key, ours or name, how == "failed")):
+                    self._count(name, ours, how)
+            if (request.query or loads) and self._is_news(request):
+                picks = tuple(dict.fromkeys(ours for _, ours, how in loads if ours and how == "chosen"))
                 if reason := _unfit(request, picks, offered) or self._consider(request, picks):
                     self.passed_over[reason] += 1
+                    self._textless |= {} if request.query else {hash(request.key): reason}
 
-    def _ours(self, name: str) -> str | None:
-        return self._names.get(name) or self._names.get(name.rpartition(":")[2])
+    def _is_news(self, request: Request) -> bool:
+        """Count a request, unless it is a copy. The original replaces a subagent's copy of it that came first."""
+        if self._is_new(request.key):
+            self.requests += 1
+            return True
+        if request.query and (reason := self._textless.pop(hash(request.key), "")):
+            self.passed_over -= Counter([reason])
+            return True
+        return False
+
+    def _note_typed_names(self, request: Request) -> None:
+        """After `/pdf` or `$pdf` in the user's text, loading that skill is no choice of the model's."""
+        typed = _CALLED.findall(request.query[:LONGEST_QUERY]) if "/" in request.query or "$" in request.query else []
+        for called in typed:
+            if ours := self._ours(called):
+                loaded = [name for name, how in request.loads.items() if self._ours(name) == ours and how != "failed"]
+                # Further on, with no load to bear it out, it may be a path or a variable.
+                leads = request.query.startswith(called, 1)
+                request.loads |= dict.fromkeys(loaded or ([called] if leads else []), "named")
+
+    def _key_of(self, name: str) -> str | None:
+        """Hosts know a skill by its name or its folder, and put its plugin before either."""
+        project = self._project
+        prefix, colon, bare = name.rpartition(":")
+        key = project.names.one(name) or project.names.one(prefix + colon + project.library.aliases.get(bare, bare))
+        key = project.renamed.get(key or "", key)
+        return key if key in project.library else None
+
+    def _loaded(self, name: str, request: Request) -> str | None:
+        """Where `pdf` was on offer beside `other:pdf`, only the first can be a skill that is in no plugin here."""
+        ours, bare = self._ours(name), name.rpartition(":")[2]
+        is_others = ours and bare != name and bare in (request.listed or ()) and not self._project.library[ours].plugin
+        return None if is_others else ours
 
     def _is_new(self, key: object) -> bool:
         before = len(self._seen)
         self._seen.add(hash(key))
         return len(self._seen) > before
 
-    def _count(self, name: str, how: How) -> None:
-        ours = self._ours(name)
+    def _count(self, name: str, ours: str | None, how: How) -> None:
         use = self.skills[ours] if ours else self.others.setdefault(mask(name)[:200], Use())
         setattr(use, how, getattr(use, how) + 1)
         use.hits += how != "failed"
@@ -118,6 +152,10 @@ def _unfit(request: Request, picks: tuple[str, ...], offered: bool) -> str:
         return "the user named the skill"
     if not request.query:
         return "no text from a user"
+    if _COMMAND.match(request.query):
+        return "a slash command"
+    if request.opaque:
+        return "the log does not show which skill loaded"
     if len(request.query) > LONGEST_QUERY:
         return f"over {LONGEST_QUERY:,} characters"
     if picks:
