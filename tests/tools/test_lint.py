@@ -98,6 +98,7 @@ def test_fields(project):
     [
         (GOOD, set()),
         ("Sorts syslog lines into a table.", {"no-trigger", "no-exclusion"}),
+        ("Sorts syslog lines into a table. Use Monday morning. Not for JSON.", set()),
         ("Sorts syslog lines into a table. Do not use when the input is JSON.", {"no-trigger"}),
         ("Sorts syslog lines. Use after a crash. For JSON, use json-formatter instead.", set()),
         ("Answers things about code. Use for any task. Not for JSON.", {"broad-description"}),
@@ -112,6 +113,7 @@ def test_fields(project):
 )
 def test_wording(project, description, rules):
     project.skill("logs", description)
+    project.config('[lint.rules]\nno-exclusion = "note"')
     project.skill("manual", "Go.", **{"disable-model-invocation": True})
     findings = project.ok("lint", "--json").json["findings"]
     assert {(f["rule"], f["skill"], f["line"]) for f in findings if f["rule"] != "no-cases"} == {
@@ -126,11 +128,14 @@ def test_names_and_descriptions_that_collide(project):
     project.skill("logs", GOOD)
     project.skill("logs", GOOD, folder=".claude/skills")
     project.skill("logs", GOOD, body="Another body.", folder=".agents/skills")
+    project.skill("logs", "Grades timber by its girth.", folder="skills/forestry")
+    for plugin, job in (("a", "Tunes slow databases."), ("b", "Clears paper jams.")):
+        project.skill("doctor", job, folder=f"plugins/{plugin}/skills")
     project.skill("zh-a", "根据票据填写报销单，归类费用并合计金额。")
     project.skill("zh-b", "根据发票填写报销单，归类费用并合计金额。")
     assert flagged(project, "similar-descriptions") == {"weekly-update", "zh-b"}
     files = {f["file"] for f in found(project, "duplicate-name")}
-    assert files == {".agents/skills/logs/SKILL.md", "skills/weekly-update/SKILL.md"}
+    assert files == {"skills/forestry/logs/SKILL.md", "skills/weekly-update/SKILL.md"}
     project.skill("weekly-update", f"{text} For managers, use weekly-report instead.")
     assert flagged(project, "similar-descriptions") == {"zh-b"}
 
@@ -307,7 +312,8 @@ def test_coverage_and_labels(project):
     assert project("lint").code == 1
     assert len(found(project, "contradictory-labels")) == 1
     assert flagged(project, "no-cases") == {"lonely"}
-    assert flagged(project, "missing-kind") == {"logs", "daily"}
+    assert not found(project, "missing-kind") and not found(project, "no-exclusion")
+    assert {f["skill"] for f in found(project, "missing-kind", "--rule", "missing-kind")} == {"logs", "daily"}
     project.config('[lint]\nkinds = ["normal", "distractor"]')
     assert [f["message"] for f in found(project, "missing-kind")] == ["logs has no case of kind distractor."]
 
@@ -365,7 +371,7 @@ def test_the_terminal_folds_and_github_gets_annotations(project, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     out = project("lint", "app").out
     assert "\n::error file=app/skills/bad/SKILL.md,line=1,title=unloadable-skill::" in out
-    assert (out.count("title=no-trigger"), out.count("::notice")) == (7, 0)
+    assert (out.count("title=no-cases"), out.count("::notice")) == (7, 0)
 
 
 def test_real_libraries_have_no_error_and_a_short_list(project, shared):
@@ -377,3 +383,76 @@ def test_awkward_files_give_no_error_but_for_those_that_cannot_load(project, sha
     findings = project("lint", shared / "data/wild", "--json").json["findings"]
     assert {f["rule"] for f in findings if f["severity"] == "error"} == {"unloadable-skill"}
     assert all(f["line"] >= 1 and f["message"] and f["fix"] for f in findings)
+
+
+@pytest.mark.parametrize(
+    "related",
+    [
+        [{"name": "logs", "reason": "sorts them, first"}, {"skill": "nobody", "relation": "next"}],
+        [{"logs": "sorts them"}, {"nobody": "is gone"}],
+        {"logs": "sorts them, first", "nobody": "is gone"},
+        {"before": ["logs"], "after": "nobody"},
+        ["logs (sorts them)", "nobody - is gone", "any charting skill", "../logs/SKILL.md", "elsewhere:thing"],
+    ],
+)
+def test_related_skills_in_any_shape(project, related):
+    project.skill("logs", GOOD)
+    project.skill("daily", "Writes standup notes.", metadata={"related_skills": related})
+    assert [f["message"] for f in found(project, "unknown-skill")] == ["no skill is called 'nobody'."]
+
+
+def test_an_old_name_in_a_skills_own_evals_is_reported_with_the_new(project):
+    project.skill("team-logs", GOOD)
+    project.write("skills/team-logs/evals/evals.json", '[{"question": "sort", "expected_skill": "logs"}]')
+    assert [f["fix"] for f in found(project, "unknown-skill")] == ["Did you mean 'team-logs'?"]
+
+
+def many_skills(project, folder, numbers):
+    for number in numbers:
+        project.skill(f"job-{number}", f"Use when asked for job {number}. " + "word " * 90, folder=folder)
+
+
+def test_the_layout_says_whose_listing_to_check(project):
+    many_skills(project, "skills", range(24))
+    assert not found(project, "host-cut")
+    cut = found(project, "host-cut", "--host", "claude-code")
+    project.write(".claude-plugin/plugin.json", '{"name": "jobs"}')
+    assert found(project, "host-cut") == cut != []
+    assert not found(project, "host-cut", "--host", "opencode")
+    project.remove(".claude-plugin")
+    project.move("skills", ".claude/skills")
+    assert len(found(project, "host-cut")) == len(cut)
+
+
+def test_plugins_are_listed_one_at_a_time(project):
+    for plugin, numbers in (("a", range(12)), ("b", range(12, 24))):
+        many_skills(project, f"plugins/{plugin}/skills", numbers)
+        project.write(f"plugins/{plugin}/.claude-plugin/plugin.json", "{}")
+    assert not found(project, "host-cut")
+    together = len(found(project, "host-cut", "--host", "claude-code"))
+    assert f"cuts {together} of 24 descriptions" in project.ok("lint").out
+
+
+def test_keys_and_names_that_only_some_hosts_take(project):
+    project.skill("fine", GOOD, background=True, metadata={"version": "1"})
+    project.skill("versioned", GOOD, version="1", when_to_use="Always")
+    project.skill("claude-notes", GOOD)
+    project.skill("tagged", f"{GOOD} <example>x</example>")
+    project.skill("local", GOOD, when_to_use="Always", folder=".claude/skills")
+    project.write(".claude/skills/nameless/SKILL.md", f"---\ndescription: {GOOD}\n---\nx")
+    project.write(".claude/skills/bare/SKILL.md", GOOD)
+    assert flagged(project, "not-portable") == {"versioned", "claude-notes", "tagged"}
+    assert flagged(project, "spec-frontmatter") == {"bare"}
+    assert not flagged(project, "unknown-key") and project("lint").code == 0
+
+
+def test_a_secret_in_any_variant_is_found(project):
+    project.skill("logs", GOOD)
+    project.skill("logs", GOOD, f"export T={TOKEN}", folder=".cursor/skills")
+    assert [f["file"] for f in found(project, "secret")] == [".cursor/skills/logs/SKILL.md"]
+
+
+def test_a_body_within_the_error_of_the_estimate_passes(project):
+    project.skill("near", GOOD, "four" * 5100)
+    project.skill("far", GOOD, "four" * 5600)
+    assert flagged(project, "body-budget") == {"far"}

@@ -61,7 +61,7 @@ def _conflicts(cases: list[Case]) -> Iterator[tuple[Problem, bool]]:
     for group in groups.values():
         # A written label is the better witness, so it comes last and wins.
         ranked = sorted(group, key=lambda case: not case.inferred)
-        needed = {name: case for case in ranked for name in case.expect.skills or ()}
+        needed = {name: case for case in ranked for name in _needed(case)}
         reported: set[int] = set()
         for case in group:
             if (name := _ruled_out(case, needed)) is None:
@@ -76,10 +76,15 @@ def _conflicts(cases: list[Case]) -> Iterator[tuple[Problem, bool]]:
                 yield Problem(case.file, case.line, message, fix, case.owner or name), case.inferred or other.inferred
 
 
+def _needed(case: Case) -> list[str]:
+    """The skills that it cannot pass without."""
+    return (case.expect.skills or [])[bool(case.expect.instead) :]
+
+
 def _ruled_out(case: Case, needed: dict[str, Case]) -> str | None:
     expect = case.expect
     if forbidden := [name for name in expect.forbid if name in needed]:
         return forbidden[0]
     if expect.skills is None or ANY_SKILL in expect.allow:
         return None
-    return next((name for name in needed if name not in expect.skills and name not in expect.allow), None)
+    return next((name for name in needed if name not in expect.names), None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit._util.text import percent
 from evalkit.core.skill import Skill
+from evalkit.project.skills.discover import copy_of
 from evalkit.tools.lint.source import Problem, Subject
 from evalkit.tools.lint.wording import picked_by_model, terms
 
@@ -21,7 +22,9 @@ def shared_names(subject: Subject) -> Iterator[Problem]:
     library = subject.project.library
     owners = {skill.name: skill for skill in library}
     for source in subject.sources:
-        if source.written_name != source.name and (other := library.get(source.written_name)):
+        other = library.get(source.written_name) if source.written_name != source.name else None
+        # A host puts each plugin's name before its skills'.
+        if other and not copy_of(source.skill).in_another_plugin(copy_of(other)):
             message = f"a different skill is also called {other.name!r} ({other.file}), and a host may keep only one."
             yield source.problem("name", message, "Rename one, make the copies identical, or `exclude` one.")
         for alias in source.skill.names_in("aliases"):

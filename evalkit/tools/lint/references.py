@@ -38,7 +38,9 @@ _ANYONE = re.compile(
     r"(?i)users?|user_?name|name|you|your.*|x+|foo|example|someone|shared|public"
     r"|runner|node|app|ubuntu|vscode|linuxbrew|jovyan|claude"
 )
-_ABSENT = re.compile("it expects (.+), which is no skill here")
+_ABSENT = re.compile("it expects (.+), which is no skill here(?:\\. (Did you mean .+))?")
+_NAME_AND_REMARK = re.compile(r"[`\[]*+([\w./$@-]++(?::[\w-]++)?)[`\]]*+(?:(?::| ?\(| [-–—]+ ).*)?", re.DOTALL)
+"""As in `charts (for plots)`. A phrase that starts with no name is about a skill, and names none."""
 _MOST_GUESSES = 20
 
 
@@ -83,27 +85,34 @@ def unknown_skills(subject: Subject) -> Iterator[Problem]:
     aliases = {alias for source in subject.sources for alias in source.skill.names_in("aliases")}
     known = subject.names | aliases
     guesses: dict[str, list[str]] = {}
+    for skipped in subject.project.skipped:
+        if absent := _ABSENT.fullmatch(skipped.reason):
+            fix = absent[2] or _remedy(absent[1], subject, guesses)
+            yield Problem(skipped.file, skipped.line, f"no skill is called {absent[1]!r}.", fix)
     for file, line, name, skill in _skill_references(subject):
-        if name in known or name.rpartition(":")[2] in known:
+        # With a prefix, a skill that is not here is another plugin's, and may well exist.
+        is_old = name in subject.project.renamed
+        if name in known or ":" in name or (subject.project.names.meant(name) and not is_old):
             continue
-        # A guess reads every name, so only the first few mistakes get one.
-        if name not in guesses and len(guesses) < _MOST_GUESSES:
-            guesses[name] = get_close_matches(name, subject.names, n=1, cutoff=0.8)
-        meant = [subject.project.renamed[name]] if name in subject.project.renamed else []
-        fix = next((f"Did you mean {close!r}?" for close in meant or guesses.get(name, [])), "")
-        yield Problem(file, line, f"no skill is called {name!r}.", fix or "Add that skill, or drop the name.", skill)
+        yield Problem(file, line, f"no skill is called {name!r}.", _remedy(name, subject, guesses), skill)
+
+
+def _remedy(name: str, subject: Subject, guesses: dict[str, list[str]]) -> str:
+    # A guess reads every name, so only the first few mistakes get one.
+    if name not in guesses and len(guesses) < _MOST_GUESSES:
+        guesses[name] = get_close_matches(name, subject.names, n=1, cutoff=0.8)
+    meant = [subject.project.renamed[name]] if name in subject.project.renamed else guesses.get(name)
+    return f"Did you mean {meant[0]!r}?" if meant else "Add that skill, or drop the name."
 
 
 def _skill_references(subject: Subject) -> Iterator[tuple[str, int, str, str]]:
     for source in subject.sources:
         lines = {mention.name: mention.line for mention in reversed(source.mentions) if mention.explicit}
-        lines |= {name: source.line_of("related_skills") for name in source.skill.names_in("related_skills")}
+        related = (_NAME_AND_REMARK.fullmatch(item) for item in source.skill.names_in("related_skills"))
+        lines |= {match[1]: source.line_of("related_skills") for match in related if match}
         yield from ((source.file, line, name, source.name) for name, line in lines.items())
     for case in subject.project.cases:
         yield from ((case.file, case.line, name, case.owner) for name in case.expected)
-    for skipped in subject.project.skipped:
-        if absent := _ABSENT.fullmatch(skipped.reason):
-            yield skipped.file, skipped.line, absent[1], ""
 
 
 def absolute_paths(source: Source, _: Subject) -> Iterator[Problem]:

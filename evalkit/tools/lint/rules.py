@@ -15,6 +15,8 @@ class Rule(NamedTuple):
     summary: str
     """Stands for its findings when they are folded into one line."""
     check: Check
+    by_default: bool = True
+    """If not, it applies only when the config or `--rule` asks for it."""
 
 
 def each(check: Callable[[Source, Subject], Iterable[Problem]]) -> Check:
@@ -37,7 +39,6 @@ RULES = {
     "duplicate-name": Rule("warning", "a name or alias that two skills share", collisions.shared_names),
     "similar-descriptions": Rule("warning", "a description much like another", collisions.similar_descriptions),
     "broad-description": Rule("warning", "the description claims too much", each(wording.too_broad)),
-    "no-trigger": Rule("warning", "the description does not say when to use it", each(wording.no_trigger)),
     "abstract-name": Rule("warning", "the name says nothing about the job", each(wording.abstract_name)),
     "description-budget": Rule("warning", "the description is too long", each(spec.long_description)),
     "host-dropped": Rule("warning", "the host leaves the skill out of its listing", hosts.dropped),
@@ -51,9 +52,13 @@ RULES = {
     "doubtful-labels": Rule("warning", "an inferred label that another case contradicts", cases.doubts),
     "unreadable-file": Rule("warning", "a file that may hold cases cannot be read", cases.unreadable_files),
     "host-hidden": Rule("note", "the host hides the skill from the model", hosts.hidden),
-    "no-exclusion": Rule("note", "the description does not say when not to use it", each(wording.no_exclusion)),
-    "missing-kind": Rule("note", "a kind of case is missing", cases.missing_kinds),
+    "no-trigger": Rule("note", "the description does not say when to use it", each(wording.no_trigger)),
+    "no-exclusion": Rule(
+        "note", "the description does not say when not to use it", each(wording.no_exclusion), by_default=False
+    ),
+    "missing-kind": Rule("note", "a kind of case is missing", cases.missing_kinds, by_default=False),
     "unrestricted-shell": Rule("note", "allowed-tools approves any command", each(safety.unrestricted_shell)),
     "spec-field": Rule("note", "a field of another type than the spec gives", each(spec.field_types)),
+    "not-portable": Rule("note", "frontmatter that the spec's validator or an upload rejects", each(spec.not_portable)),
     "unknown-key": Rule("note", "a frontmatter key that is not known", each(spec.unknown_keys)),
 }

@@ -4,13 +4,13 @@ import glob
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 import msgspec
 
 from evalkit._util.errors import InputError, suggest
 from evalkit._util.secrets import mask
-from evalkit.config.lint import Lint, Severity
+from evalkit.config.lint import Lint, Severity, SkillLint
 from evalkit.config.settings import Config
 from evalkit.project.contents import project_root
 from evalkit.project.skills.discover import read_skills, select
@@ -65,7 +65,7 @@ def lint(path: str | Path, profile: str | None = None, only: Sequence[str] = (),
         subject.names = names
         _check_settings(subject.project.settings.lint, names, subject.project.tree, config.file)
         # What a host does to a skill depends on the rest of the profile, so each profile has its own say.
-        found = _apply(subject, only or RULES)
+        found = _apply(subject, only)
         findings |= dict.fromkeys(f for f in found if f.file not in checked or f.rule.startswith("host-"))
         checked |= {skill.file for skill in subject.project.library}
     place = {rule: index for index, rule in enumerate(RULES)}
@@ -89,14 +89,21 @@ def _distinct_profiles(config: Config) -> list[str]:
     return list(chosen.values())
 
 
-def _apply(subject: Subject, rules: Collection[str]) -> Iterator[Finding]:
+def _apply(subject: Subject, only: Collection[str]) -> Iterator[Finding]:
     settings = subject.project.settings.lint
-    for rule in rules:
-        overall = settings.rules.get(rule, RULES[rule].severity)
-        own = {name: table.rules[rule] for name, table in settings.skills.items() if rule in table.rules}
+    for rule in only or RULES:
+        usual: Literal["off", Severity] = RULES[rule].severity if RULES[rule].by_default or only else "off"
+        overall = _severity(rule, settings) or usual
+        own = {name: given for name, table in settings.skills.items() if (given := _severity(rule, table, overall))}
         for file, line, message, fix, skill in RULES[rule].check(subject) if own or overall != "off" else ():
             if (severity := own.get(skill, overall)) != "off":
                 yield Finding(mask(file), max(line, 1), rule, severity, mask(message), mask(fix), mask(skill))
+
+
+def _severity(rule: str, table: SkillLint, inherited: str = "off") -> Literal["off", Severity] | None:
+    """What one table of the config says. To list the `kinds` that you want is to ask for their rule."""
+    asked_for = rule == "missing-kind" and table.kinds is not None and inherited == "off"
+    return table.rules.get(rule, RULES[rule].severity if asked_for else None)
 
 
 def _check_settings(settings: Lint, names: set[str], tree: Tree, file: str) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from posixpath import join
+from posixpath import dirname, join
 from typing import Any
 
 from evalkit._util import secrets
@@ -48,7 +48,9 @@ def _texts(subject: Subject) -> Iterator[tuple[str, str, str]]:
     others |= {error.file: folder_name(error.file) for error in project.broken}
     for source in subject.sources:
         yield source.file, source.text, source.name
-        others |= {join(source.folder, file): source.name for file in subject.bundles.of(source.skill)}
+        for variant in source.skill.variants or [source.file]:
+            files = [join(dirname(variant), file) for file in subject.bundles.of(source.skill.edited(file=variant))]
+            others |= {file: source.name for file in (variant, *files) if file != source.file}
     yield from ((file, raw_text(project.tree, file), skill) for file, skill in others.items())
 
 

@@ -12,6 +12,8 @@ from evalkit._util.located import parse_yaml
 from evalkit._util.secrets import mask
 from evalkit._util.sentences import sentences
 from evalkit._util.text import listed
+from evalkit.config.hosts import NEED_NO_DESCRIPTION
+from evalkit.config.lint import DEFAULTS
 from evalkit.core.catalogue import estimate_tokens
 from evalkit.core.contract import number_in, permissions_of, schema_of
 from evalkit.core.skill import Skill
@@ -20,9 +22,9 @@ from evalkit.tools.lint.source import Problem, Source, Subject, folder_name
 _SPEC_KEYS = "name description license compatibility metadata allowed_tools"
 _OUR_KEYS = """when_to_use when_not_to_use version tags instructions permissions input_schema output_schema dependencies
     shared_scripts aliases trigger_keywords related_skills conflict_group priority cooldown permission_level"""
-_HOST_KEYS = """disable_model_invocation user_invocable argument_hint arguments disallowed_tools model effort context
-    agent hooks paths shell"""
-_KNOWN_KEYS = frozenset(f"{_SPEC_KEYS} {_OUR_KEYS} {_HOST_KEYS}".split())
+_CLAUDE_CODE_KEYS = """when_to_use disable_model_invocation user_invocable argument_hint arguments disallowed_tools
+    model effort context agent background hooks paths shell"""
+_KNOWN_KEYS = frozenset(f"{_SPEC_KEYS} {_OUR_KEYS} {_CLAUDE_CODE_KEYS}".split())
 
 _READERS: dict[str, Callable[[Skill, str], object]] = {
     "permissions": lambda skill, _: permissions_of(skill),
@@ -33,6 +35,7 @@ _READERS: dict[str, Callable[[Skill, str], object]] = {
 }
 _VARIABLES = ("${WORKSPACE}", "${INPUT_FILE}")
 _MOST_NAME, _MOST_COMPATIBILITY = 64, 500
+_TOKEN_LEEWAY = 1.1
 _DASHES = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _CUT_BY_COMMENT = re.compile(r"""^description:[ \t]++[^"'|>\n][^\n]*?[ \t]#\S""", re.MULTILINE)
 
@@ -48,13 +51,17 @@ def unloadable(subject: Subject) -> Iterator[Problem]:
         yield Problem(error.file, error.line, *message_and_fix(error.problem), folder_name(error.file))
 
 
-def frontmatter(source: Source, _: Subject) -> Iterator[Problem]:
+def frontmatter(source: Source, subject: Subject) -> Iterator[Problem]:
     if not source.is_markdown:
         return
     if basename(source.file) != "SKILL.md":
         yield source.problem(1, f"most hosts look for SKILL.md, not {basename(source.file)}.", "Rename the file.")
     if source.text.startswith("\ufeff"):
         yield source.problem(1, "starts with a byte order mark, so Codex skips it.", "Save it as UTF-8 without one.")
+    if source.skill.undescribed:
+        message = "has no `description`. Claude Code lists the first line of its body, and other hosts skip it."
+        yield source.problem(1, message, "Add `description:` to the frontmatter.")
+        return
     before, *parts = _DASHES.split(source.head.removeprefix("\ufeff"), maxsplit=2)
     if before or len(parts) < 2:
         fix = "Make --- the first line, and close the frontmatter with another."
@@ -69,10 +76,33 @@ def frontmatter(source: Source, _: Subject) -> Iterator[Problem]:
     if _CUT_BY_COMMENT.search(parts[0]):
         yield source.problem("description", "YAML drops the description from ' #' on.", "Put quotes around it.")
     for key in ("name", "description") if isinstance(front, dict) else ():
+        if not front.get(key) and key == "name" and _only_for_claude_code(source, subject):
+            continue
         if not front.get(key):
             yield source.problem(1, f"has no `{key}`, so some hosts skip it.", f"Add `{key}:` to the frontmatter.")
         elif isinstance(front[key], list | dict):
             yield source.problem(key, f"`{key}` is not text, so some hosts skip it.", "Put quotes around it.")
+
+
+def _only_for_claude_code(source: Source, subject: Subject) -> bool:
+    hosts = {subject.host} if subject.host else subject.project.hosts.get(source.name, set())
+    return bool(hosts) and hosts <= NEED_NO_DESCRIPTION
+
+
+def not_portable(source: Source, subject: Subject) -> Iterator[Problem]:
+    """A key that changes what Claude Code does is its author's choice of host, and is not reported."""
+    if not source.is_markdown or _only_for_claude_code(source, subject):
+        return
+    known = subject.project.settings.lint.known_keys
+    written = re.findall(r"^([\w-]+)[ \t]*:", source.head, re.MULTILINE)
+    if keys := [key for key in written if _spelled(key) in _OUR_KEYS.split() and key not in known]:
+        message = f"the spec's validator, claude.ai and the Skills API reject the keys {listed(keys, 5)}."
+        fix = "Move them under `metadata`, and say when to use it in the description. Or list them in `known_keys`."
+        yield source.problem(keys[0], message, fix)
+    if reserved := re.search("claude|anthropic", source.written_name, re.IGNORECASE):
+        yield source.problem("name", f"the Skills API bars {reserved[0]!r} in a name.", "Rename it before an upload.")
+    if tag := re.search(r"</?[A-Za-z][\w-]{0,40}>", f"{source.written_name} {source.skill.description}"):
+        yield source.problem("description", f"the Skills API bars XML tags such as {tag[0]}.", "Write it without < >.")
 
 
 def name(source: Source, _: Subject) -> Iterator[Problem]:
@@ -98,7 +128,10 @@ def long_description(source: Source, subject: Subject) -> Iterator[Problem]:
 def long_body(source: Source, subject: Subject) -> Iterator[Problem]:
     sizes = {"tokens": estimate_tokens(source.skill.body), "lines": source.skill.body.count("\n") + 1}
     for unit, size in sizes.items():
-        if size > (most := subject.setting(source.name, f"max_body_{unit}")):
+        most = subject.setting(source.name, f"max_body_{unit}")
+        # The count of tokens is an estimate, and the default budget only the spec's advice.
+        leeway = _TOKEN_LEEWAY if unit == "tokens" and most == DEFAULTS.max_body_tokens else 1
+        if size > most * leeway:
             message = f"the body has {'about ' * (unit == 'tokens')}{size:,} {unit}; the budget is {most:,}."
             yield source.problem(source.body_line, message, "Move detail to files in references/, and link to them.")
             return
@@ -139,7 +172,9 @@ def invalid_fields(source: Source, subject: Subject) -> Iterator[Problem]:
 def unknown_keys(source: Source, subject: Subject) -> Iterator[Problem]:
     if keys := [key for key in _unknown(source, subject) if not _meant(key)]:
         fix = "Move them under `metadata`, or list them in `known_keys` of [lint]."
-        yield source.problem(keys[0], f"keys that strict validators reject: {listed(keys, 5)}.", fix)
+        yield source.problem(
+            keys[0], f"keys that no known host reads, and strict validators reject: {listed(keys, 5)}.", fix
+        )
 
 
 def _spelled(key: str) -> str:

@@ -18,6 +18,7 @@ _TRIGGER = re.compile(
     r"\b(?:when(?:ever)?|trigger(?:s|ed)?|if (?:the |a )?(?:user|you|someone|asked)"
     r"|(?:used?|invoked?|activates?|apply|load|run|call)(?: this| it)?(?: skill)?(?: \w+ly)?"
     r" (?:for|to|before|after|on|during|at|if|in|once|with|while|as|any ?time)"
+    r"|(?:(?<=^)|(?<=\. ))use (?!of\b)\w+"
     r"|(?:useful|ideal|best|good|suitable|intended|designed|meant) for|use cases?"
     r"|users? (?:asks?|says?|wants?|needs?)|only (?:for|if))\b|[仅僅只][在当當]"
     r"|[时時](?:[，,]? ?(?:请|請|应|可|必须|优先|自动)?(?:使用|调用|調用|启用|激活|加载|用)|[，。；,;]|$)"
