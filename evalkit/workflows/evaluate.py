@@ -122,12 +122,11 @@ async def _under_the_proxy(project: Project, options: Options) -> tuple[Project,
 
 
 def _read(project: Project) -> Read:
-    files = sum(not skipped.line or skipped.broken for skipped in project.skipped)
     return Read(
         skills=len(project.library),
         files=len({case.file for case in project.cases}),
-        skipped_files=files,
-        skipped_cases=len(project.skipped) - files,
+        skipped_files=sum(not skipped.cases and not skipped.is_input for skipped in project.skipped),
+        skipped_cases=sum(skipped.cases for skipped in project.skipped),
         inferred_labels=sum(case.inferred for case in project.cases),
     )
 

@@ -106,7 +106,7 @@ def test_running_out_of_budget_while_confirming_is_not_green(agent):
     done = agent("check", "--max-calls", "10")
     assert done.code == 3
     assert "--max-calls" in done.out
-    assert "has not judged" in agent("accept", "--all", "--reason", "x").err
+    assert "could not settle" in agent("accept", "--all", "--reason", "x").err
 
 
 def test_drift_is_not_the_authors_fault(agent, server):

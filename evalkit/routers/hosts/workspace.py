@@ -14,7 +14,7 @@ from evalkit.core.permissions import in_workspace
 from evalkit.core.skill import LISTED_FIELDS, Library, Skill
 from evalkit.routers.hosts.listing import folder_of
 
-_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 # Other keys can approve tools, run hooks or change the model, and a skill under test may be a stranger's.
 _KEPT_KEYS = ("disable-model-invocation", "user-invocable", "paths")
 # Through these, a case's files could configure a host, its runtime or git, and so run code.
@@ -35,13 +35,13 @@ class Workspace:
             # An empty repository ends every host's upward search for a project.
             for folder in (self.skills, self.scratch, self.work / ".git/objects", self.work / ".git/refs"):
                 folder.mkdir(parents=True)
-            _write(self.work / ".git/HEAD", "ref: refs/heads/main\n")
+            write_file(self.work / ".git/HEAD", "ref: refs/heads/main\n")
             for name, text in files.items():
                 if not (path := in_workspace(name)) or _CONFIGURATION.search(path):
                     raise TrialError(f"the case's file {name} could configure the host. Rename it.")
-                _write(self.work / path, text)
-            for name, text in _installed(library).items():
-                _write(self.skills / name, text)
+                write_file(self.work / path, text)
+            for name, text in installed_files(library).items():
+                write_file(self.skills / name, text)
         except (OSError, ValueError) as error:
             raise TrialError(f"cannot write the trial's files ({error}). Check their names and TMPDIR.") from None
 
@@ -49,13 +49,13 @@ class Workspace:
         shutil.rmtree(self.root, ignore_errors=True)
 
 
-def _write(path: Path, text: str) -> None:
+def write_file(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode(errors="replace"))
 
 
 @lru_cache(maxsize=4)
-def _installed(library: Library) -> dict[str, str]:
+def installed_files(library: Library) -> dict[str, str]:
     """Text by path from the skills' folder. A shared script that would lie outside that is left out."""
     files = {}
     for skill in library:
@@ -68,6 +68,8 @@ def _installed(library: Library) -> dict[str, str]:
 
 def _skill_file(skill: Skill) -> str:
     front = {key: text for key in ("name", *LISTED_FIELDS) if (text := getattr(skill, key))}
+    if skill.undescribed:
+        del front["description"]
     front |= {key: skill.meta[key] for key in _KEPT_KEYS if key in skill.meta}
-    head = yaml.dump(front, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=2**30)
+    head = yaml.dump(front, Dumper=DUMPER, sort_keys=False, allow_unicode=True, width=2**30)
     return f"---\n{head}---\n{skill.body}\n"

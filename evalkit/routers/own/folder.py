@@ -19,7 +19,7 @@ from evalkit.agent.session import Session
 from evalkit.core.permissions import in_workspace
 from evalkit.core.skill import LISTED_FIELDS, Library, Skill
 from evalkit.routers.hosts.listing import folder_of
-from evalkit.routers.hosts.workspace import _DUMPER, _installed, _write
+from evalkit.routers.hosts.workspace import DUMPER, installed_files, write_file
 
 SKILLS = ".agents/skills"
 MOST_BYTES = 32 * 2**20
@@ -66,7 +66,7 @@ class Folders:
             for name, text in files.items():
                 if not (path := in_workspace(name)) or f"{path}/".startswith(f"{SKILLS}/"):
                     raise TrialError(f"the case's file {name} lies outside the folder, or among the skills. Rename it.")
-                _write(folder / path, text)
+                write_file(folder / path, text)
             copy, skills = self._take(library), folder / SKILLS
             skills.parent.mkdir(exist_ok=True)
             copy.path.rename(skills)
@@ -83,7 +83,7 @@ class Folders:
                 return self._spare.pop(place)
         path = Path(mkdtemp(dir=self._home))
         for name, text in _library_files(library).items():
-            _write(path / name, text)
+            write_file(path / name, text)
             os.utime(path / name, (_LONG_AGO, _LONG_AGO))  # so that a write shows, however coarse the clock
         return _Copy(library, path, _state(path))
 
@@ -106,13 +106,13 @@ def _state(folder: Path) -> dict[str, tuple[int, int, int]]:
 @lru_cache(maxsize=4)
 def _library_files(library: Library) -> dict[str, str]:
     """As for a host, but with the rest of the frontmatter, which the user's agent may act on."""
-    return _installed(library) | {f"{folder_of(skill.name)}/SKILL.md": _skill_file(skill) for skill in library}
+    return installed_files(library) | {f"{folder_of(skill.name)}/SKILL.md": _skill_file(skill) for skill in library}
 
 
 def _skill_file(skill: Skill) -> str:
     front = {key: value for key in ("name", *LISTED_FIELDS, "version", "tags") if (value := getattr(skill, key))}
     front |= {key: value for key, value in msgspec.to_builtins(skill.meta).items() if key not in _LEFT_OUT}
-    head = yaml.dump(front, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=2**30)
+    head = yaml.dump(front, Dumper=DUMPER, sort_keys=False, allow_unicode=True, width=2**30)
     return f"---\n{head}---\n{skill.body}\n"
 
 
