@@ -6,12 +6,12 @@ from typing import Any
 
 from evalkit._util.errors import TrialError
 from evalkit._util.schemas import closed_object
+from evalkit.agent.answers import object_in
 from evalkit.agent.prompts import JUDGE
 from evalkit.agent.session import Session
 from evalkit.core.messages import Message, Reply, Request
 from evalkit.core.usage import cost
 from evalkit.models.model import Model
-from evalkit.scoring.output import as_json
 
 _QUERY_CHARACTERS = 8000
 
@@ -30,6 +30,7 @@ async def judge(session: Session, model: Model, statements: list[str]) -> None:
     request = Request(
         messages=[Message(role="system", text=system), Message(role="user", text=json.dumps(work, ensure_ascii=False))],
         schema=closed_object(**dict.fromkeys(numbers, verdict)),
+        worth_caching=False,
     )
     read = partial(_verdicts, statements)
     reply = await model.ask(request, session.trial, fresh=session.fresh, vet=read)
@@ -38,10 +39,10 @@ async def judge(session: Session, model: Model, statements: list[str]) -> None:
 
 
 def _verdicts(statements: list[str], reply: Reply) -> list[dict[str, Any]]:
-    given = as_json(reply.text)
+    given = object_in(reply.text, "1") or {}
     verdicts = []
     for number, statement in enumerate(statements, 1):
-        found = given.get(str(number)) if isinstance(given, dict) else None
+        found = given.get(str(number))
         if not (isinstance(found, dict) and isinstance(found.get("holds"), bool)):
             why = {"done": "gave no verdict", "cut off": "was cut off", "too long": "cannot read so long an answer"}
             raise TrialError(f"the judge {why[reply.ending]}. Use a stronger one, or raise its max_output_tokens.")

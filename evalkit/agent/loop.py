@@ -1,10 +1,10 @@
 """The agent loop: ask, carry out the tool calls, and ask again until there is an answer."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
-import msgspec
-
+from evalkit._util.errors import TrialError
 from evalkit.agent import tools
 from evalkit.agent.prompts import LOAD_SKILL, RETRY, numbered
 from evalkit.agent.session import Session
@@ -15,8 +15,13 @@ from evalkit.scoring.actions import is_question
 _WRITTEN_OUT_CALL = re.compile(r"<\|?tool_call|\[TOOL_CALLS\]|[\"'=]load_skill\b[\"'>]|\bload_skill\s*[({]")
 
 
-async def converse(session: Session, model: Model, system: str, *, skills: bool = True, inline: bool = False) -> None:
-    """Play one turn. Without `skills` none can be loaded; with `inline` their bodies are in `system` already."""
+async def converse(
+    session: Session, model: Model, system: str, *, skills: bool = True, inline: bool = False, shared: bool = True
+) -> None:
+    """Play one turn. Without `skills` none can be loaded; with `inline` their bodies are in `system` already.
+
+    `shared` says that other cases have the same `system`.
+    """
     full = session.runs_to_the_end
     session.record.trace.depth = "no skills" if not skills else "tools" if full else "pick"
     loading = [LOAD_SKILL] if skills else []
@@ -24,9 +29,12 @@ async def converse(session: Session, model: Model, system: str, *, skills: bool 
     session.history += session.opening()
     for _ in range(session.settings.max_turns):
         offered = loading + tools.offered(session) if full else loading
-        reply = await session.ask(
-            model, Request(messages=[numbered(system, session.trial), *session.history], tools=offered)
-        )
+        messages = [numbered(system, session.trial), *session.history]
+        request = Request(messages=messages, tools=offered, worth_caching=shared)
+        if skills and not session.record.this_turn("load"):
+            reply = await ask_for_a_pick(session, model, request, lambda reply: reply.calls)
+        else:
+            reply = await session.ask(model, request)
         if reply.ending == "too long":
             return
         if reply.calls:
@@ -36,8 +44,21 @@ async def converse(session: Session, model: Model, system: str, *, skills: bool 
             if skills and not session.skills.loaded and _WRITTEN_OUT_CALL.search(reply.text):
                 session.record.note("invalid", name=LOAD_SKILL.name, text="the call was written as text, not made")
             session.answer(reply.text, whole=reply.ending == "done")
+            session.history[-1].carry = reply.carry
             return
     session.answer("", whole=False)
+
+
+async def ask_for_a_pick(session: Session, model: Model, request: Request, picks: Callable[[Reply], object]) -> Reply:
+    """A reply that is cut off before it `picks` might have gone on to, so it is an error, and is not cached."""
+
+    def vet(reply: Reply) -> None:
+        if reply.ending == "cut off" and not picks(reply):
+            raise TrialError("the reply was cut off before any skill was picked. Raise max_output_tokens.")
+
+    reply = await model.ask(request, session.trial, fresh=session.fresh, vet=vet)
+    session.record.reply(request, reply)
+    return reply
 
 
 def _retried(session: Session, reply: Reply) -> bool:
@@ -49,7 +70,7 @@ def _retried(session: Session, reply: Reply) -> bool:
     if not (allowed and (problem := session.output_problem(reply.text))):
         return False
     again = session.record.note("retry", text=RETRY.format(problem=problem)).text
-    session.history += [Message(role="assistant", text=reply.text), Message(role="user", text=again)]
+    session.history += [Message(role="assistant", text=reply.text, carry=reply.carry), Message(role="user", text=again)]
     return True
 
 
@@ -90,10 +111,7 @@ async def _carry_out(session: Session, reply: Reply, offered: list[Tool], inline
 
 def _arguments(session: Session, call: Call, offered: list[Tool]) -> dict[str, Any] | None:
     """The call's arguments, or None, with a note in the trace, if it cannot be understood."""
-    try:
-        given = msgspec.json.decode(call.arguments.strip() or "{}", type=dict)
-    except (msgspec.DecodeError, RecursionError):
-        given = None
+    given = call.given if call.arguments.strip() else {}
     if all(call.name != tool.name for tool in offered):
         problem = "there is no such tool"
     elif given is None:

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 from evalkit._util.digest import digest
 from evalkit._util.secrets import protect
+from evalkit.config.services import SERVICES
 from evalkit.config.settings import Settings
 
-_HOSTS_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+_URL_VARIABLES = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL")
 _ORDINARY_SEGMENT = re.compile(
     r"v\d+(alpha|beta)?\d*|api|openai|anthropic|deployments|models|inference|compatible-mode"
 )
@@ -25,10 +26,10 @@ _HASHED = re.compile(r"#[0-9a-f]{8}")
 def protect_credentials(settings: Settings) -> None:
     """Have every credential that these settings lead to masked wherever text enters."""
     models = [settings, *filter(None, [settings.judge])]
-    variables = [settings.retrieval.api_key_env, *_HOSTS_KEYS, *settings.credentials.values()]
+    variables = [settings.retrieval.api_key_env, *(each.key for each in SERVICES), *settings.credentials.values()]
     for variable in (*variables, *(model.api_key_env for model in models)):
         protect(os.environ.get(variable, ""))
-    urls = [settings.retrieval.base_url, os.environ.get("OPENAI_BASE_URL"), *(model.base_url for model in models)]
+    urls = [settings.retrieval.base_url, *map(os.environ.get, _URL_VARIABLES), *(model.base_url for model in models)]
     for url in filter(None, urls):
         for segment in private_segments(url):
             protect(segment, only_in_errors=True)

@@ -1,5 +1,6 @@
 """Settings: their shape, and how the config file, a profile and flags combine."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from evalkit.config.formats import FieldMap
 from evalkit.config.hosts import Hosts
 from evalkit.config.lint import Lint
 from evalkit.config.retrieval import Retrieval
+from evalkit.config.services import OPENAI
 from evalkit.core.usage import Amount, Price
 
 DEFAULT_PROFILE = "default"
@@ -23,6 +25,7 @@ CONFIG_FILES = ("evalkit.toml", "pyproject.toml")
 
 Count = Annotated[int, Meta(ge=1)]
 Rate = Annotated[float, Meta(ge=0, le=1)]
+WireName = Literal["chat", "responses", "messages"]
 
 
 class ModelSettings(Shape):
@@ -30,17 +33,29 @@ class ModelSettings(Shape):
 
     model: str | None = None
     base_url: str | None = None
-    api_key_env: str = "OPENAI_API_KEY"
+    api_key_env: str = OPENAI.key
+    """Left at that, it stands for the usual variable of the provider that is called."""
     api_version: str | None = None
-    wire: Literal["chat", "responses"] | None = None
-    temperature: Amount = 0.0
+    wire: WireName | None = None
+    temperature: Amount | None = None
     max_output_tokens: Count | None = None
     params: dict[str, Any] = field(default_factory=dict)
     timeout: Annotated[float, Meta(ge=0.01)] = 120.0
     price: Price | None = None
 
+    @property
+    def is_claude(self) -> bool:
+        return (self.model or "").startswith("claude-")
+
+    @property
+    def uses_messages(self) -> bool:
+        """Claude is called through Anthropic's own API, unless the user has named an OpenAI-compatible server."""
+        if self.wire:
+            return self.wire == "messages"
+        return self.is_claude and not (self.base_url or os.environ.get("OPENAI_BASE_URL"))
+
     def __post_init__(self) -> None:
-        if not self.params and self.api_key_env == "OPENAI_API_KEY":
+        if not self.params and self.api_key_env == OPENAI.key:
             return
         from evalkit._util.secrets import find
 
@@ -139,12 +154,10 @@ class Config:
             merged["judge"] = {**own.get("judge", self._shared.get("judge", {})), "model": overrides["judge"]}
         settings = fit(merged, Settings, "", name="the settings")
         if (judge := settings.judge) and not judge.base_url:
-            judge.base_url, judge.api_version, judge.wire = (
-                settings.base_url,
-                settings.api_version,
-                judge.wire or settings.wire,
-            )
-            judge.api_key_env = merged["judge"].get("api_key_env", settings.api_key_env)
+            if _shares_the_server(judge, settings):
+                judge.base_url, judge.api_version = settings.base_url, settings.api_version
+                judge.wire = judge.wire or settings.wire
+                judge.api_key_env = merged["judge"].get("api_key_env", settings.api_key_env)
             judge.timeout = judge.timeout if "timeout" in merged["judge"] else settings.timeout
         if "skills" in own:
             # A profile's folders come last, and a later folder's skill replaces an earlier one of its name.
@@ -157,6 +170,15 @@ class Config:
             return []
         folders = {name: fit(own.get("skills", []), list[str], self.file) for name, own in self._profiles.items()}
         return [folder for each in folders.values() for folder in each if folder not in (".", *folders[profile])]
+
+
+def _shares_the_server(judge: ModelSettings, agent: ModelSettings) -> bool:
+    """With no `base_url`, one may be at Anthropic and the other at OpenAI. Neither then gets the other's key."""
+    if agent.base_url:
+        return True
+    if agent.uses_messages:
+        return judge.uses_messages or (judge.is_claude and not judge.wire)
+    return not judge.uses_messages
 
 
 def _read(root: Path) -> tuple[str, Map]:

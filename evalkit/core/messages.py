@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Protocol
 
-from msgspec import field
+from msgspec import DecodeError, field, json
 
 from evalkit._util.shapes import Data
 from evalkit.core.usage import Usage
@@ -14,12 +14,20 @@ class Call(Data):
     arguments: str
     """As the model wrote them, which may not be JSON."""
 
+    @property
+    def given(self) -> dict[str, Any] | None:
+        """The arguments, or None if they are not a JSON object."""
+        try:
+            return json.decode(self.arguments, type=dict)
+        except (DecodeError, RecursionError):
+            return None
+
 
 class Reply(Data):
     text: str = ""
     calls: list[Call] = field(default_factory=list)
-    ending: Literal["done", "cut off", "too long"] = "done"
-    """"too long" is the server's refusal of the prompt, with its message in `text`."""
+    ending: Literal["done", "cut off", "too long", "refused", "aborted", "malformed"] = "done"
+    """"too long" is the server's refusal of the prompt, with its message in `text`. No router sees the last three."""
     usage: Usage = field(default_factory=Usage)
     model: str = ""
     """The id that the server gave."""
@@ -55,11 +63,21 @@ class Request(Data):
     force_tool: bool = False
     schema: dict[str, Any] | None = None
     """A JSON Schema that the answer must follow."""
+    worth_caching: bool = True
+    """Whether other requests are likely to start with the same system message. A provider may bill a cache write."""
 
 
 class Backend(Protocol):
-    """Something that answers requests. It raises `TrialError` rather than return a bad reply."""
+    """Something that answers requests. It raises `TrialError` if it has no reply."""
 
     async def send(self, request: Request) -> Reply: ...
 
     async def close(self) -> None: ...
+
+
+def without_reasoning(text: str, tags: tuple[str, ...]) -> str:
+    """`text` without a block such as <think>...</think> at its start. One that never closes leaves nothing."""
+    for tag in tags:
+        if text.lstrip().startswith(f"<{tag}>"):
+            return text.partition(f"</{tag}>")[2].lstrip()
+    return text

@@ -22,6 +22,8 @@ class Usage(Data):
     body: int = 0
     """The share of `input` that skill bodies took, by size."""
     estimated: bool = False
+    adjustment: float = 0.0
+    """The dollars that the size or the hour of these calls added to their cost at the usual price, or took off it."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -33,6 +35,7 @@ class Usage(Data):
             catalogue=self.catalogue + other.catalogue,
             body=self.body + other.body,
             estimated=self.estimated or other.estimated,
+            adjustment=self.adjustment + other.adjustment,
         )
 
     @property
@@ -56,7 +59,8 @@ def cost(usage: Usage, price: Price | None) -> float | None:
     read = price.input if price.cached is None else price.cached
     write = price.input if price.cache_write is None else price.cache_write
     fresh = max(0, usage.input - usage.cached - usage.cache_write)
-    return (fresh * price.input + usage.cached * read + usage.cache_write * write + usage.output * price.output) / 1e6
+    usual = fresh * price.input + usage.cached * read + usage.cache_write * write + usage.output * price.output
+    return usual / 1e6 + usage.adjustment
 
 
 class Spend(Data, omit_defaults=False):
@@ -66,6 +70,7 @@ class Spend(Data, omit_defaults=False):
     cache_hits: int = 0
     input_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
 
@@ -76,6 +81,7 @@ class Spend(Data, omit_defaults=False):
             cache_hits=self.cache_hits + other.cache_hits,
             input_tokens=self.input_tokens + other.input_tokens,
             cached_tokens=self.cached_tokens + other.cached_tokens,
+            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cost_usd=sum(costs) if costs else None,
         )

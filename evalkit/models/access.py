@@ -7,9 +7,9 @@ from evalkit.config.settings import ModelSettings, Settings
 from evalkit.core.messages import Backend, Reply
 from evalkit.models.budget import Budget
 from evalkit.models.cache import Cache
-from evalkit.models.endpoint import Endpoint
+from evalkit.models.client import Client
 from evalkit.models.model import Model, Playback
-from evalkit.models.prices import find_price
+from evalkit.models.prices import find_tariff
 
 
 class Access:
@@ -40,9 +40,9 @@ class Access:
         if id(settings) not in self._models:
             self._models[id(settings)] = Model(
                 settings,
-                self._backend or Endpoint(settings),
+                self._backend or Client(settings),
                 self.budget,
-                find_price(settings, self.cache),
+                find_tariff(settings, self.cache),
                 self.cache,
                 read_cache=self._read_cache,
                 replies=self.replies,

@@ -1,13 +1,14 @@
 """Limits on what one command may spend."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from evalkit._util.errors import Halt, InputError
 from evalkit.config.settings import Settings
 from evalkit.core.usage import Price, Spend, Usage, cost
-from evalkit.models.endpoint import is_local
+from evalkit.models.endpoint import endpoint_of
+from evalkit.models.rules import known_quirks
 
 DEFAULT_DOLLARS = 25.0
 DEFAULT_TOKENS = 25_000_000
@@ -23,7 +24,7 @@ class Budget:
         self._max_cost = DEFAULT_DOLLARS if settings.max_cost is None else settings.max_cost
         self._cost_was_set = settings.max_cost is not None
         self._max_tokens = settings.max_tokens
-        self._max_unpriced = settings.max_tokens or (DEFAULT_LOCAL_TOKENS if is_local(settings) else DEFAULT_TOKENS)
+        self._max_unpriced = settings.max_tokens or (DEFAULT_LOCAL_TOKENS if _runs_here(settings) else DEFAULT_TOKENS)
         self._tokens = 0
         self._held_tokens, self._held_cost, self._flying = 0, 0.0, 0
         self._longest_output = 0
@@ -31,15 +32,22 @@ class Budget:
         self._landed = asyncio.Event()
 
     @asynccontextmanager
-    async def call(self, estimate: int, price: Price | None) -> AsyncIterator[list[Usage]]:
-        """Admit one call of about `estimate` prompt tokens. The caller appends its usage to the list it gets."""
+    async def call(
+        self, estimate: int, price: Price | None, priced: Callable[[Usage], Usage] = lambda usage: usage
+    ) -> AsyncIterator[list[Usage]]:
+        """Admit one call of about `estimate` prompt tokens. The caller appends its usage to the list it gets.
+
+        `priced` adjusts the expected usage for its size and the hour.
+        """
         if price is None and self._cost_was_set:
             raise InputError("--max-cost needs the model's price, which is unknown. Set `price`, or use --max-tokens.")
         while True:
             if self._max_calls is not None and self.spend.calls >= self._max_calls:
                 raise Halt(f"the limit of {self._max_calls:,} calls is reached. Raise --max-calls.")
             expected = Usage(input=int(estimate * self._undercount), output=self._longest_output)
-            dollars = cost(expected, price) or 0.0
+            if price and (price.cache_write or 0) > price.input:
+                expected.cache_write = expected.input
+            dollars = cost(priced(expected), price) or 0.0
             if not (problem := self._excess(expected.total, dollars, priced=price is not None)):
                 break
             if not self._flying:
@@ -76,6 +84,13 @@ class Budget:
         self._undercount = max(self._undercount, usage.input / max(1, estimate))
         self.spend.input_tokens += usage.input
         self.spend.cached_tokens += usage.cached
+        self.spend.cache_write_tokens += usage.cache_write
         self.spend.output_tokens += usage.output
         if (dollars := cost(usage, price)) is not None:
             self.spend.cost_usd = (self.spend.cost_usd or 0) + dollars
+
+
+def _runs_here(settings: Settings) -> bool:
+    """A server on loopback may be only a gateway to a model that is billed."""
+    endpoint = endpoint_of(settings)
+    return endpoint.is_loopback and "hosted" not in known_quirks(settings.model, endpoint.host)

@@ -3,10 +3,10 @@
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -14,17 +14,14 @@ from evalkit._util.errors import TrialError
 from evalkit._util.secrets import mask_error
 from evalkit.core.catalogue import estimate_tokens
 from evalkit.core.messages import Reply, Request
+from evalkit.models.rules import Kind, Quirk, errors_like
 
-Kind = Literal["key", "not found", "quota", "rate", "busy", "down", "stalled", "too long", "filtered", "refused"]
-
-_TOO_LONG = re.compile(
-    r"context[_ ](length|size|window)|(prompt|input|request) is too long|string_above_max_length"
-    r"|range of input length|maximum (number of tokens|prompt length)|input token count",
-    re.IGNORECASE,
-)
-_NO_MONEY = re.compile(r"insufficient_quota|credit_balance|usage_limit_exceeded|spend_limit_exceeded|Arrearage")
-_FILTERED = re.compile(r"content[_ ](filter|policy|management)|data_inspection_failed|moderation|flagged", re.I)
-_BAD_KEY = re.compile(r"invalid_api_key|API_KEY_INVALID|API key not valid|pass a valid API key")
+_WAIT_IN_WORDS = re.compile(r"(?:try again|retry) in (\d{1,9}(?:\.\d+)?)(ms|s)\b")
+_UNUSABLE = {
+    "refused": "the provider's content filter or the model refused the query. Reword or skip the case.",
+    "aborted": "the server gave up on the reply. Check its log, or run again.",
+    "malformed": "the reply ends in a tool call but holds none. Check the server's tool-call parser.",
+}
 
 
 @dataclass
@@ -33,41 +30,31 @@ class Fault:
     message: str
     parameter: str = ""
     wait: float | None = None
+    quirks: tuple[Quirk, ...] = ()
+    """Those that might mend a refusal, the likeliest first."""
 
 
 def classify(status: int, body: bytes, headers: Mapping[str, str], host: str) -> Fault:
     """Name the fault in an error response, or in a 200 that holds an error."""
     error = _error_in(body)
-    text = " ".join(str(error.get(key) or "") for key in ("type", "code", "message"))
-    message = f"HTTP {status}: {mask_error(str(error.get('message') or text))}"
+    said = str(error.get("message") or "")
+    # OpenRouter's own message says only that the provider failed.
+    if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
+        upstream = _error_in(raw.encode() if isinstance(raw := metadata["raw"], str) else msgspec.json.encode(raw))
+        error, said = upstream | error, f"{said}: {upstream['message']} {upstream.get('code') or ''}"
+    text = " ".join([*(str(error.get(key) or "") for key in ("type", "code", "param", "details")), said])
+    message = f"HTTP {status}: {mask_error(said or text)}"
     if status == 200:
-        code = error.get("code")
-        status = (
-            code if isinstance(code, int) else 429 if "rate_limit" in text else 400 if _TOO_LONG.search(text) else 500
-        )
-    kind: Kind
-    # DashScope uses OpenAI's code for an empty account to mean a passing throttle.
-    if status == 402 or (_NO_MONEY.search(text) and not (status == 429 and "aliyuncs" in host)):
-        kind = "quota"
-    elif _FILTERED.search(text) and status != 401:
-        kind = "filtered"
-    elif status in (401, 403) or _BAD_KEY.search(text):
-        kind = "key"
-    elif status == 429:
-        kind = "rate"
-    elif status == 413 or _TOO_LONG.search(text):
-        kind = "too long"
-    elif status in (404, 405) or 300 <= status < 400 or "model_not_found" in text:
-        kind = "not found"
-    else:
-        kind = "busy" if status >= 500 or status in (408, 409) else "refused"
-    return Fault(kind, message, str(error.get("param") or ""), _retry_after(headers))
+        status = code if isinstance(code := error.get("code"), int) else 429 if "rate_limit" in text else 500
+    rules = list(errors_like(status, text, host))
+    quirks = tuple(rule.quirk for rule in rules if rule.quirk)
+    return Fault(rules[0].kind, message, str(error.get("param") or ""), _asked_wait(headers, said), quirks)
 
 
 def _error_in(body: bytes) -> dict[str, Any]:
     try:
         data = msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         data = body.decode(errors="replace")
     if isinstance(data, list) and data:
         data = data[0]
@@ -76,14 +63,16 @@ def _error_in(body: bytes) -> dict[str, Any]:
     return data if isinstance(data, dict) and "message" in data else {"message": str(data)}
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def _asked_wait(headers: Mapping[str, str], message: str) -> float | None:
+    """In seconds. OpenAI and Gemini may give it only in words."""
     value = headers.get("retry-after", "")
-    try:
+    with suppress(ValueError):
         if "retry-after-ms" in headers:
-            return float(headers["retry-after-ms"]) / 1000
-        return float(value) if value[:1].isdigit() else parsedate_to_datetime(value).timestamp() - time.time()
-    except ValueError:
-        return None
+            return max(0.0, float(headers["retry-after-ms"]) / 1000)
+        return max(0.0, float(value) if value[:1].isdigit() else parsedate_to_datetime(value).timestamp() - time.time())
+    if words := _WAIT_IN_WORDS.search(message):
+        return float(words[1]) / (1000 if words[2] == "ms" else 1)
+    return None
 
 
 def prompt_tokens(request: Request) -> int:
@@ -92,27 +81,13 @@ def prompt_tokens(request: Request) -> int:
     return tools + sum(4 + estimate_tokens(message.text) for message in request.messages)
 
 
-def vet(request: Request, reply: Reply) -> Reply:
-    """Refuse a reply that would otherwise be scored as "no skill was needed"."""
+def refuse_unusable(reply: Reply) -> None:
+    """Raise for a reply that would otherwise be scored as "no skill was needed", or as the model's broken call."""
+    if reply.ending in _UNUSABLE:
+        raise TrialError(_UNUSABLE[reply.ending])
+    if reply.ending == "cut off" and reply.calls and reply.calls[-1].given is None:
+        raise TrialError("the reply was cut off in the middle of a tool call. Raise max_output_tokens.")
     if not reply.calls and not reply.text.strip():
         if reply.ending == "cut off":
             raise TrialError("the reply was cut off before it said anything. Raise max_output_tokens.")
         raise TrialError("the reply is empty: no text and no tool call. Check the model's chat template.")
-    usage = reply.usage
-    if not usage.input:
-        usage.input, usage.estimated = prompt_tokens(request), True
-        said = reply.text + "".join(call.name + call.arguments for call in reply.calls)
-        usage.output = usage.output or max(1, estimate_tokens(said))
-    # No server has a window under 512 tokens, or truncates a prompt that fits in 2,048.
-    elif 256 <= usage.input < 0.9 * (floor := sum(_fewest_tokens(m.text) for m in request.messages)) and floor > 1500:
-        raise TrialError(
-            f"the server read {usage.input:,} tokens of a prompt of at least {floor:,}, so it cut the prompt. "
-            "Raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH)."
-        )
-    return reply
-
-
-@lru_cache(maxsize=8)
-def _fewest_tokens(text: str) -> int:
-    """No tokenizer does better than a token a word, or than one for two Chinese characters."""
-    return len(text.split()) + (len(text.encode()) - len(text)) // 6

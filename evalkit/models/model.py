@@ -1,21 +1,29 @@
 """A model as routers see it: each distinct request is paid for once."""
 
 import asyncio
-import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from evalkit._util.digest import digest
 from evalkit._util.errors import EvalkitError, Halt, InputError, TrialError
 from evalkit.config.settings import ModelSettings
 from evalkit.core.messages import Backend, Message, Reply, Request
-from evalkit.core.usage import Price
 from evalkit.models.budget import Budget
 from evalkit.models.cache import Cache
-from evalkit.models.endpoint import base_url
-from evalkit.models.faults import prompt_tokens
+from evalkit.models.endpoint import endpoint_of
+from evalkit.models.faults import prompt_tokens, refuse_unusable
+from evalkit.models.prefixes import Prefix, prefix_of
+from evalkit.models.prices import Tariff
+from evalkit.models.rules import known_quirks
+from evalkit.models.truncation import Truncation
+
+_REVISION = 2
+"""Raise it when a reply that used to be cached would now be refused."""
+_ATTEMPTS_IF_MALFORMED = 3
 
 _decode = msgspec.json.Decoder(Reply).decode
 
@@ -44,11 +52,17 @@ class Playback:
         pass
 
 
+def _as_asked(request: Request) -> Request:
+    """Without what only helps the provider, so that the request is known by the same key in every recording."""
+    messages = [replace(each, carry=None) if each.carry and not each.calls else each for each in request.messages]
+    return replace(request, messages=messages, worth_caching=True)
+
+
 def _numbered_first(request: Request) -> Request:
     """The request as the first release made it, and so as its recordings know it."""
     system, *rest = request.messages
     text = f"{system.ending.strip()}\n{system.text}"
-    return msgspec.structs.replace(request, messages=[Message(role=system.role, text=text), *rest])
+    return replace(request, messages=[Message(role=system.role, text=text), *rest])
 
 
 class Model:
@@ -57,34 +71,37 @@ class Model:
         settings: ModelSettings,
         backend: Backend,
         budget: Budget,
-        price: Price | None = None,
+        tariff: Tariff,
         cache: Cache | None = None,
         *,
         read_cache: bool = True,
         replies: dict[str, Reply] | None = None,
     ) -> None:
-        self.price = price
+        self.tariff, self.price = tariff, tariff.price
         self.replies = {} if replies is None else replies
         """Every reply of this run by request, which is all that a recording holds."""
         self.called_a_tool = False
         self._backend, self._budget, self._cache, self._read_cache = backend, budget, cache, read_cache
         self._identity = digest(settings.model, parameters(settings))
-        self._place = digest(base_url(settings), settings.wire, length=8)
+        endpoint = endpoint_of(settings)
+        self._place = digest(_REVISION, endpoint.url, endpoint.wire, settings.temperature, length=8)
+        self._truncation = Truncation(self._call, may_test="hosted" not in known_quirks(settings.model, endpoint.host))
         self._flying: dict[str, asyncio.Event] = {}
-        self._openers: dict[str, asyncio.Event] = {}
+        self._access = Prefix()
+        self._prefixes: dict[Hashable, Prefix] = defaultdict(Prefix)
         self._halt: EvalkitError | None = None
 
     async def ask(
         self, request: Request, trial: int = 0, *, fresh: bool = False, vet: Callable[[Reply], object] | None = None
     ) -> Reply:
         """`fresh` keeps any finished run's replies out of it. A reply on which `vet` raises is not kept."""
-        key = digest(self._identity, trial, request, length=24)
+        key = digest(self._identity, trial, _as_asked(request), length=24)
         while key in self._flying:
             await self._flying[key].wait()
         if (reply := self.replies.get(key) or self._cached(key, fresh)) is not None:
             self._budget.spend.cache_hits += 1
         elif isinstance(self._backend, Playback):
-            reply = self.replies.get(digest(self._identity, trial, _numbered_first(request), length=24))
+            reply = self.replies.get(digest(self._identity, trial, _numbered_first(_as_asked(request)), length=24))
             reply = reply or await self._backend.send(request)
         else:
             self._flying[key] = asyncio.Event()
@@ -94,7 +111,7 @@ class Model:
                 self._flying.pop(key).set()
             if vet:
                 vet(reply)
-            # A refusal for length costs nothing, and ends when the server is given more room.
+            # A refusal for length ends when the server is given more room.
             if self._cache and reply.ending != "too long":
                 self._cache.put(self._place + key, encoded := msgspec.json.encode(reply))
                 if fresh:
@@ -116,31 +133,48 @@ class Model:
         cache = self._cache if self._read_cache else None
         if cache and (kept := cache.get((cache.unfinished if fresh else "") + self._place + key)):
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                return _decode(kept)
+                reply = _decode(kept)
+                # The user may have set a price of their own since.
+                return reply if self.tariff.model else replace(reply, usage=self.tariff.priced(reply.usage))
         return None
 
     async def _send(self, request: Request) -> Reply:
-        # The first call goes alone, to check access, and so does the first with each system message,
-        # so that the rest find it in the provider's prefix cache.
-        opened = []
-        try:
-            for prefix in ("", request.messages[0].text):
-                if prefix not in self._openers:
-                    opened.append(self._openers.setdefault(prefix, asyncio.Event()))
-                elif self._openers[prefix] not in opened:
-                    await self._openers[prefix].wait()
-            if self._halt:
-                raise self._halt.with_traceback(None)
-            async with self._budget.call(prompt_tokens(request), self.price) as used:
-                started = time.perf_counter()
-                try:
-                    reply = await self._backend.send(request)
-                except (Halt, InputError) as halt:
-                    self._halt = halt
-                    raise
-                reply.seconds = round(time.perf_counter() - started, 3)
-                used.append(reply.usage)
-                return reply
-        finally:
-            for opener in opened:
-                opener.set()
+        # The first call of all goes alone too, to check access.
+        prefix = self._prefixes[prefix_of(request)]
+        async with self._access.alone_if_cold(), prefix.alone_if_cold():
+            # What was not expected to come again, and has, is worth a cache write after all.
+            request = replace(request, worth_caching=request.worth_caching or prefix.uses > 0)
+            prefix.uses += 1
+            try:
+                reply = await self._checked_call(request)
+            except TrialError:
+                # Failures are slow, so they must not queue up one behind another.
+                prefix.warm()
+                raise
+            finally:
+                self._access.warm(float("inf"))
+            if request.worth_caching and reply.ending != "too long":
+                prefix.warm()
+            return reply
+
+    async def _checked_call(self, request: Request) -> Reply:
+        for _ in range(_ATTEMPTS_IF_MALFORMED):
+            if (reply := await self._call(request)).ending != "malformed":
+                break
+        reply = await self._truncation.refusal(request, reply.usage) or reply
+        refuse_unusable(reply)
+        return reply
+
+    async def _call(self, request: Request) -> Reply:
+        """A reply is charged whether or not it can be used."""
+        if self._halt:
+            raise self._halt.with_traceback(None)
+        async with self._budget.call(prompt_tokens(request), self.price, self.tariff.priced) as used:
+            try:
+                reply = await self._backend.send(request)
+            except (Halt, InputError) as halt:
+                self._halt = halt
+                raise
+            reply.usage = self.tariff.priced(reply.usage)
+            used.append(reply.usage)
+            return reply

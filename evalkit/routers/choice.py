@@ -4,12 +4,13 @@ from functools import partial
 
 from evalkit._util.schemas import closed_object
 from evalkit.agent import prompts
+from evalkit.agent.answers import object_in
+from evalkit.agent.loop import ask_for_a_pick
 from evalkit.agent.session import Router, Session
 from evalkit.core.catalogue import estimate_tokens
-from evalkit.core.messages import Message, Request
+from evalkit.core.messages import Message, Reply, Request
 from evalkit.models.model import Model, NotRecorded
 from evalkit.routers.parts import Parts
-from evalkit.scoring.output import NOT_JSON, as_json
 
 
 def build(parts: Parts) -> Router:
@@ -37,12 +38,13 @@ async def _route(model: Model, session: Session) -> None:
 
 async def _choose(model: Model, session: Session, messages: list[Message], none: str) -> bool:
     """Ask once, or for as long as it picks new skills and the trial goes on. False if the prompt was refused."""
-    schema = closed_object(skill={"type": "string", "enum": [*session.library.names, none]})
+    names = [*session.library.names, none]
+    schema = closed_object(skill={"type": "string", "enum": names})
     for _ in range(session.settings.max_turns):
         # Bodies are not in these prompts, so they get no share of these tokens.
         bodies, session.record.body_size = session.record.body_size, 0
         try:
-            reply = await session.ask(model, Request(messages=messages, schema=schema))
+            reply = await ask_for_a_pick(session, model, Request(messages=messages, schema=schema), _picked)
         except NotRecorded:
             # A recording of format 1 has a second pick only where the case expected one.
             if not (session.runs_to_the_end and session.record.this_turn("load")):
@@ -52,16 +54,22 @@ async def _choose(model: Model, session: Session, messages: list[Message], none:
             session.record.body_size = bodies
         if reply.ending == "too long":
             return False
-        answer = as_json(reply.text)
-        name = answer.get("skill") if answer is not NOT_JSON and isinstance(answer, dict) else None
-        if not isinstance(name, str):
+        if (name := _picked(reply)) is None:
             session.record.note("invalid", name="choice", text='the answer is not JSON with a "skill"')
             break
+        if name not in names:
+            # Claude's constrained decoding may give a value of the enum in another case.
+            name = next((each for each in names if each.casefold() == name.casefold()), name)
         if name == none or name in session.skills.loaded:
             break
         session.skills.load(name, shown=session.runs_to_the_end)
         if session.ends_trial(name):
             break
         follow_up = Message(role="user", text=prompts.CHOICE_NEXT.format(none=none))
-        messages = [*messages, Message(role="assistant", text=reply.text), follow_up]
+        messages = [*messages, Message(role="assistant", text=reply.text, carry=reply.carry), follow_up]
     return True
+
+
+def _picked(reply: Reply) -> str | None:
+    name = (object_in(reply.text, "skill") or {}).get("skill")
+    return name if isinstance(name, str) else None

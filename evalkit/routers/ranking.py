@@ -52,7 +52,7 @@ async def _offer_the_best(model: Model, retriever: Ranker, session: Session) -> 
     session.record.note("shortlist", data=[skill.key for skill in offered])
     system, listing = prompts.system_message(prompts.AGENT, offered, session.trial)
     session.record.catalogue_size = estimate_tokens(listing)
-    await converse(session, model, system)
+    await converse(session, model, system, shared=False)
 
 
 def _note(session: Session, ranking: Ranking) -> None:

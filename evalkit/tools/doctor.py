@@ -11,8 +11,9 @@ from evalkit._util.errors import EvalkitError
 from evalkit._util.git import git
 from evalkit._util.text import count, dollars, listed
 from evalkit._util.waiting import wait_for
+from evalkit.config.services import model_at_hand
 from evalkit.config.settings import Floors
-from evalkit.models.endpoint import host_of
+from evalkit.models.endpoint import endpoint_of
 from evalkit.report.notices import notices_of
 from evalkit.store.baseline import baseline_file
 from evalkit.workflows import audit
@@ -70,10 +71,14 @@ def _router(project: Project) -> Iterator[Finding]:
     if result.outcome.error:
         yield Finding("router", "problem", result.outcome.error)
         return
-    where = f" at {host_of(settings)}" if router.calls_model and not settings.offline else ""
+    where = f" at {endpoint_of(settings).host}" if router.calls_model and not settings.offline else ""
     yield Finding("router", "ok", f"{run.now.identity}{where} measured a case in {result.trace.latency:.2f} s")
     if not router.noisy:
-        yield Finding("router", "warning", "it is only a proxy for a model's choice. Set `model` to measure one.")
+        step = f"pass {model_at_hand(settings.base_url)}" if not settings.model else "drop `router`"
+        yield Finding("router", "warning", f"it is only a proxy for a model's choice. To measure one, {step}.")
+    if router.calls_model and not settings.offline and endpoint_of(settings).is_anthropics_openai_layer:
+        advice = 'Set wire = "messages" for its own API.'
+        yield Finding("router", "warning", f"Anthropic's OpenAI layer caches no prompt, so it costs more. {advice}")
     if result.usage.estimated:
         yield Finding("router", "warning", "the server reports no usage, so tokens are estimated.")
     if router.calls_model:
@@ -81,10 +86,11 @@ def _router(project: Project) -> Iterator[Finding]:
         text = (
             f"a run is about {plan['input_tokens'] + plan['output_tokens']:,} tokens; cost {dollars(plan['cost_usd'])}"
         )
-        unpriced = Finding(
-            "cost", "warning", f"{text}. Set `price = {{input = ..., output = ...}}`, per million tokens."
-        )
-        yield Finding("cost", "ok", text) if run.now.price else unpriced
+        if run.now.price:
+            yield Finding("cost", "ok", f"{text}, less what the provider's cache saves")
+        else:
+            remedy = "If it is billed, set `price = {input = ..., output = ...}`, per million tokens."
+            yield Finding("cost", "warning", f"{text}. {remedy}")
 
 
 def _baseline(project: Project) -> Iterator[Finding]:

@@ -1,0 +1,1 @@
+"""The wire formats: chat completions, OpenAI's Responses and Anthropic's Messages."""
