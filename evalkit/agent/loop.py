@@ -43,10 +43,15 @@ async def converse(
         elif not _retried(session, reply):
             if skills and not session.skills.loaded and _WRITTEN_OUT_CALL.search(reply.text):
                 session.record.note("invalid", name=LOAD_SKILL.name, text="the call was written as text, not made")
-            session.answer(reply.text, whole=reply.ending == "done")
-            session.history[-1].carry = reply.carry
+            answer_with(session, reply)
             return
     session.answer("", whole=False)
+
+
+def answer_with(session: Session, reply: Reply) -> None:
+    """End the turn. The next one sends the reply's reasoning back."""
+    session.answer(reply.text, whole=reply.ending == "done")
+    session.history[-1].carry = reply.carry
 
 
 async def ask_for_a_pick(session: Session, model: Model, request: Request, picks: Callable[[Reply], object]) -> Reply:

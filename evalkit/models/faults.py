@@ -48,7 +48,8 @@ def classify(status: int, body: bytes, headers: Mapping[str, str], host: str) ->
         status = code if isinstance(code := error.get("code"), int) else 429 if "rate_limit" in text else 500
     rules = list(errors_like(status, text, host))
     quirks = tuple(rule.quirk for rule in rules if rule.quirk)
-    return Fault(rules[0].kind, message, str(error.get("param") or ""), _asked_wait(headers, said), quirks)
+    kind = rules[0].kind if rules else "refused"
+    return Fault(kind, message, str(error.get("param") or ""), _asked_wait(headers, said), quirks)
 
 
 def _error_in(body: bytes) -> dict[str, Any]:

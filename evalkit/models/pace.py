@@ -20,8 +20,8 @@ _LONGEST_DROUGHT = 300.0
 _LONGEST_GAP = 0.5
 """Under a slower limit a refusal now and then costs nothing, while a gap that is too long would."""
 _MARGIN = 1.04
-_QUICKENING = 0.99
-"""Each call that gets through shortens the gap, so a limit that has lifted is soon forgotten."""
+_QUIET_SECONDS = 8
+"""Each call that gets through shortens the gap: a little, or much once there has been no refusal for so long."""
 
 
 class Hopeless(Exception):
@@ -78,7 +78,8 @@ class Pace:
 
     def got_through(self) -> None:
         self._dry_since, self._fruitless = None, 0
-        self._gap *= _QUICKENING
+        is_quiet = asyncio.get_running_loop().time() > self._paused_until + _QUIET_SECONDS
+        self._gap *= 0.9 if is_quiet else 0.99
 
     def refused(self, stretch: Stretch, asked_wait: float | None, message: str) -> None:
         """Pause every call, for as long as the server asked if it did. Raises `Hopeless`."""
@@ -95,6 +96,7 @@ class Pace:
         # Calls that were in flight together are refused together, which is one pause.
         if stretch.end is None:
             stretch.end = self._next_at
+            self._fold_an_empty_stretch()
             self._gap = self._measured_gap()
             self._stretches.append(Stretch(self._next_at))
             self._fruitless += 1
@@ -102,9 +104,15 @@ class Pace:
         if wait > LONGEST_WAIT or (worn_out and not self._flying):
             self._give_up(Hopeless(message))
 
+    def _fold_an_empty_stretch(self) -> None:
+        """One that let nothing through was only more of the pause before it. The last is still being counted."""
+        if len(self._stretches) > 2 and (empty := self._stretches[-2]).admitted == 0:
+            del self._stretches[-2]
+            self._stretches[-2].end = empty.end
+
     def _measured_gap(self) -> float:
         """By the quickest of the last few stretches. One alone may be no more than a hiccup of the server's."""
-        gaps = [(each.end - each.start) / max(1, each.admitted) for each in self._stretches if each.end is not None]
+        gaps = [(each.end - each.start) / each.admitted for each in self._stretches if each.end and each.admitted > 0]
         return min(_MARGIN * min(gaps), _LONGEST_GAP) if len(gaps) > 1 else 0.0
 
     def _give_up(self, reason: Hopeless) -> None:

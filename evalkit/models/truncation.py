@@ -1,7 +1,7 @@
 """Spot a prompt that the server cut in silence, as Ollama does. The only sign is the count of tokens that it read."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from evalkit.core.catalogue import estimate_tokens
 from evalkit.core.messages import Reply, Request
 from evalkit.core.usage import Usage
+from evalkit.models.prefixes import prefix_of
 
 # Tokenizers split text at least this finely before they merge anything: words, numbers and runs of punctuation.
-_PIECE = re.compile(r"[^\w\n]?[^\W\d]{1,16}|\d{1,6}|[^\w\s]{1,16}", re.ASCII)
+_PIECE = re.compile(r"[^\w\n]?[^\W\d]{1,32}|\d{1,32}|[^\w\s]{1,128}", re.ASCII)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SMALLEST_WINDOW = 2048
 _PADDING = "\n" + "0 1 2 3 4 5 6 7 8 9 " * 2
@@ -21,7 +22,7 @@ class Truncation:
     def __init__(self, call: Callable[[Request], Awaitable[Reply]], *, may_test: bool) -> None:
         """`call` makes a further request. Without `may_test`, none is made."""
         self._call, self._may_test = call, may_test
-        self._tested: dict[int, bool] = {}
+        self._tested: dict[Hashable, bool] = {}
 
     async def refusal(self, request: Request, usage: Usage) -> Reply | None:
         """If the prompt was cut, the refusal for length that the server should have given."""
@@ -41,11 +42,17 @@ class Truncation:
         # Ollama keeps half of its window and a few leading tokens, and once kept the whole window.
         if not (self._may_test and read >= _SMALLEST_WINDOW and min(read % 1024, read % 1000) <= 5):
             return False
-        if read not in self._tested:
-            *earlier, last = request.messages
-            longer = await self._call(replace(request, messages=[*earlier, replace(last, text=last.text + _PADDING)]))
-            self._tested[read] = longer.usage.input == read
-        return self._tested[read]
+        # A short query cannot double the prompt, so one test stands for all such queries after the same catalogue.
+        if sum(len(message.text.encode()) for message in request.messages[1:]) >= read:
+            return await self._stays_at(read, request)
+        if (key := (read, prefix_of(request))) not in self._tested:
+            self._tested[key] = await self._stays_at(read, request)
+        return self._tested[key]
+
+    async def _stays_at(self, read: int, request: Request) -> bool:
+        *earlier, last = request.messages
+        longer = await self._call(replace(request, messages=[*earlier, replace(last, text=last.text + _PADDING)]))
+        return longer.usage.input == read
 
 
 def _is_too_few(read: int, request: Request) -> bool:
@@ -63,4 +70,4 @@ def _is_too_few(read: int, request: Request) -> bool:
 def _fewest_tokens(text: str) -> int:
     """In other scripts, no tokenizer does better than a token a word, or than one for three Chinese characters."""
     other_scripts = (len(text.encode()) - len(text)) // 6
-    return max(_PIECE.subn("", _NOT_ASCII.sub("", text))[1], len(text.split())) + other_scripts
+    return max(_PIECE.subn("", _NOT_ASCII.sub("", text))[1] + other_scripts, len(text.split()))

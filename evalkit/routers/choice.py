@@ -5,7 +5,7 @@ from functools import partial
 from evalkit._util.schemas import closed_object
 from evalkit.agent import prompts
 from evalkit.agent.answers import object_in
-from evalkit.agent.loop import ask_for_a_pick
+from evalkit.agent.loop import answer_with, ask_for_a_pick
 from evalkit.agent.session import Router, Session
 from evalkit.core.catalogue import estimate_tokens
 from evalkit.core.messages import Message, Reply, Request
@@ -33,7 +33,7 @@ async def _route(model: Model, session: Session) -> None:
         system = prompts.CHOICE_ANSWER.format(bodies=bodies)
         reply = await session.ask(model, Request(messages=[Message(role="system", text=system), *session.history]))
         if reply.ending != "too long":
-            session.answer(reply.text, whole=reply.ending == "done")
+            answer_with(session, reply)
 
 
 async def _choose(model: Model, session: Session, messages: list[Message], none: str) -> bool:
