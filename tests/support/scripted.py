@@ -1,4 +1,4 @@
-"""A scripted model on loopback, in both wire formats. It stands in for a server in tests, never for a result."""
+"""A scripted model on loopback, in every wire format. It stands in for a server in tests, never for a result."""
 
 import json
 import re
@@ -37,19 +37,39 @@ def error(status, message, headers=None, **fields):
     return Raw({"error": {"message": message, **fields}}, status, headers or {})
 
 
+def text_of(content):
+    """A message's content is a text, or a list of parts."""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content or [])
+
+
+def _as_chat(body):
+    """Anthropic's system and user blocks, each as a message of its own."""
+    items = [{"role": "system", "content": body.get("system", "")}]
+    for message in body["messages"]:
+        for block in message["content"] if message["role"] == "user" else [None]:
+            if block is None:
+                items.append(message)
+            elif block["type"] == "tool_result":
+                items.append({"role": "tool", "content": block["content"]})
+            else:
+                items.append({"role": "user", "content": block["text"]})
+    return items
+
+
 class Asked:
     """One request, whichever wire format it came in."""
 
     def __init__(self, path, headers, body):
         self.path, self.headers, self.body = path, headers, body
-        self.wire = "responses" if "/responses" in path else "chat"
-        self.items = [item for item in body.get("messages") or body.get("input") or [] if isinstance(item, dict)]
+        self.wire = next((wire for wire in ("responses", "messages") if f"/{wire}" in path), "chat")
+        items = _as_chat(body) if self.wire == "messages" else body.get("messages") or body.get("input") or []
+        self.items = [item for item in items if isinstance(item, dict)]
         self.system = "".join(self._texts("system"))
         self.queries = self._texts("user")
         self.query = self.queries[-1] if self.queries else ""
         self.tools = [tool.get("function", tool)["name"] for tool in body.get("tools", [])]
-        self.forced = body.get("tool_choice") == "required"
-        self.wants_json = "response_format" in body or "text" in body
+        self.forced = body.get("tool_choice") in ("required", {"type": "any"})
+        self.wants_json = "response_format" in body or "text" in body or "format" in body.get("output_config", {})
         self.skills = dict(re.findall(r"^- (\S+): (.*)$", self.system, re.MULTILINE))
         self.trial = int(match[1]) if (match := re.search(r"Conversation (\d+)\.$", self.system)) else 0
         # The tool results since the last user message.
@@ -61,7 +81,7 @@ class Asked:
                 self.results.append(item.get("output", item.get("content")))
 
     def _texts(self, role):
-        return [item["content"] for item in self.items if item.get("role") == role]
+        return [text_of(item["content"]) for item in self.items if item.get("role") == role]
 
 
 def best_match(asked):
@@ -76,7 +96,7 @@ def by_keyword(asked):
     """Load the best match, then answer with the body that came back."""
     if asked.forced:
         return load("probe")
-    if asked.wants_json:
+    if asked.wants_json or asked.system.startswith("Pick the skill"):
         return Say(json.dumps({"skill": (len(asked.queries) == 1 and best_match(asked)) or "none"}))
     if asked.results:
         return Say(asked.results[-1])
@@ -96,6 +116,17 @@ def encode(asked, say, size):
         ending = "length" if say.cut_off else "tool_calls" if calls else "stop"
         usage = {"prompt_tokens": size // 4, "completion_tokens": 10} if say.usage else None
         return {"model": model, "choices": [{"message": message, "finish_reason": ending}], "usage": usage}
+    if asked.wire == "messages":
+        content = [{"type": "text", "text": say.text}] if say.text else []
+        content += [
+            {"type": "tool_use", "id": f"c{len(asked.items)}-{i}", "name": name, "input": json.loads(arguments)}
+            for i, (name, arguments) in enumerate(say.calls)
+        ]
+        return {
+            **{"id": "msg", "type": "message", "role": "assistant", "model": model, "content": content},
+            "stop_reason": "max_tokens" if say.cut_off else "tool_use" if say.calls else "end_turn",
+            "usage": {"input_tokens": size // 4, "output_tokens": 10} if say.usage else None,
+        }
     output = [{"type": "message", "content": [{"type": "output_text", "text": say.text}]}] if say.text else []
     output += [
         {"type": "function_call", "call_id": f"c{len(asked.items)}-{i}", "name": name, "arguments": arguments}
