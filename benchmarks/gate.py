@@ -41,7 +41,9 @@ class Life:
     """One project, held in memory."""
 
     def __init__(self, world, effort=None, concurrency=8):
-        settings = Settings(model="simulated", price=Price(input=0, output=0), effort=effort, concurrency=concurrency)
+        settings = Settings(
+            model="simulated", price=Price(input=0, output=0), effort=effort, concurrency=concurrency, probes=False
+        )
         self.world, self.rng = world, random.Random(f"edits {world.seed}")
         self.project = Project(
             Tree(Path()), world.library, world.cases, home=Path(), profile="default", settings=settings, baseline=None

@@ -19,6 +19,7 @@ COMMANDS = {
     "run": "replay the cases, score each skill and write the report",
     "accept": "make the latest run the baseline",
     "check": "the gate: run, compare with the baseline, confirm and blame",
+    "keep": "keep the probes that the latest check moved, as cases",
     "cases": "list the cases that were read, and what was skipped and why",
     "route": "put one query to the router; under a proxy, explain the ranking",
     "lint": "check skills and suites with no model",

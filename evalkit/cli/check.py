@@ -6,6 +6,7 @@ from dataclasses import replace
 from evalkit._util.errors import InputError
 from evalkit.cli import shared
 from evalkit.workflows.commands import evaluate_all
+from evalkit.workflows.opening import with_guests
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import dry_run
 from evalkit.workflows.profiles import gated_projects
@@ -16,7 +17,15 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--base", metavar="REF_OR_DIR", help="judge the merge with the target branch, by its baseline and settings"
     )
-    shared.add_maintainers(parser)
+    shared.add_gating(parser)
+    parser.add_argument(
+        "--with",
+        dest="guests",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="try another pack beside your skills",
+    )
     parser.add_argument("--locked", action="store_true", default=None, help="fail if skills differ from the lock file")
     parser.add_argument("--quick", action="store_true", help="only changed skills, their neighbours and no-skill cases")
     parser.add_argument(
@@ -36,6 +45,7 @@ def main(args: Namespace) -> int:
         projects,
         notes,
     ):
+        projects = [with_guests(project, args.guests) for project in projects]
         options = Options(
             gate=True,
             cache=not args.no_cache,

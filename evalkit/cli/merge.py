@@ -15,7 +15,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("shards", nargs="+", type=Path, metavar="DIR", help="the folder of each shard's run")
     parser.add_argument("--path", default=".", help="the project's folder (default: here)")
     parser.add_argument("--base", metavar="REF_OR_DIR", help="as the shards of `check` were given it")
-    shared.add_maintainers(parser)
+    shared.add_gating(parser)
     shared.add_json(parser)
     shared.add_agent(parser)
     shared.add_outputs(parser)

@@ -31,6 +31,7 @@ _SETTINGS: dict[str, tuple[type, str, str]] = {
     "max_tokens": (int, "N", "stop at this many tokens"),
     "full": (bool, "", "run routing-only cases to the end, not just to the first pick"),
     "judge": (str, "NAME", "the model that judges rubrics"),
+    "writer": (str, "NAME", "the model that writes probes (default: the agent's)"),
     "run_scripts": (bool, "", "really run skills' scripts, in a bubblewrap sandbox"),
     "host": (str, "NAME", "list skills to the agent router as this agent CLI does"),
     "all_cases": (bool, "", "with a host router, run every case and not a sample"),
@@ -73,7 +74,8 @@ def add_evaluation(parser: ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="say what would run, why, and the cost")
 
 
-def add_maintainers(parser: ArgumentParser) -> None:
+def add_gating(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-probes", action="store_true", help="have no queries written for the change")
     parser.add_argument("--approve", action="store_true", help="with --base: allow removed or weakened cases")
     parser.add_argument("--run-code", action="store_true", help="with --base: run the change's own router code")
 
@@ -86,7 +88,8 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def overrides(args: Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name, None) for name in _SETTINGS}
+    probes = False if getattr(args, "no_probes", False) else None
+    return {"probes": probes, **{name: getattr(args, name, None) for name in _SETTINGS}}
 
 
 def print_json(value: object) -> None:
@@ -126,6 +129,7 @@ def invocation(args: Namespace) -> Invocation:
         "model",
         "router",
         "judge",
+        "writer",
         "host",
         "base_url",
         "trials",
@@ -135,12 +139,14 @@ def invocation(args: Namespace) -> Invocation:
         "run_scripts",
         "all_cases",
         "run_code",
+        "no_probes",
     ):
         flag, value = f"--{name.replace('_', '-')}", getattr(args, name, None)
         if value is True:
             flags.append(flag)
         elif value:
             flags += [flag, "URL" if name == "base_url" and private_segments(value) else str(value)]
+    flags += [word for folder in getattr(args, "guests", ()) for word in ("--with", folder)]
     return Invocation(path=args.path, flags=tuple(flags), base=getattr(args, "base", None) or "", out=args.out or "")
 
 
@@ -190,6 +196,9 @@ def print_forecasts(args: Namespace, forecasts: list[dict[str, Any]]) -> int:
         print(f"Profile {plan['profile']}: {count(plan['to_run'], 'case')} to run, {plan['reused']:,} reused.")
         for reason, times in plan["reasons"].items():
             print(f"  {times:,}: {one_line(reason)}")
+        if probes := plan.get("probes"):
+            calls = f"about {probes['calls']:,} calls, and at most {probes['most_calls']:,}"
+            print(one_line(f"  Probes for {listed(probes['skills'])}: {calls}."))
         if plan["model_calls"]:
             tokens = plan["input_tokens"] + plan["output_tokens"]
             print(

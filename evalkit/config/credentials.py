@@ -25,7 +25,7 @@ _HASHED = re.compile(r"#[0-9a-f]{8}")
 
 def protect_credentials(settings: Settings) -> None:
     """Have every credential that these settings lead to masked wherever text enters."""
-    models = [settings, *filter(None, [settings.judge])]
+    models = [settings, *settings.helpers.values()]
     variables = [settings.retrieval.api_key_env, *(each.key for each in SERVICES), *settings.credentials.values()]
     for variable in (*variables, *(model.api_key_env for model in models)):
         protect(os.environ.get(variable, ""))

@@ -22,6 +22,8 @@ from evalkit.core.usage import Amount, Price
 
 DEFAULT_PROFILE = "default"
 CONFIG_FILES = ("evalkit.toml", "pyproject.toml")
+_HELPERS = ("judge", "writer")
+_FEWEST_PROBE_CALLS = 100
 
 Count = Annotated[int, Meta(ge=1)]
 Rate = Annotated[float, Meta(ge=0, le=1)]
@@ -105,6 +107,9 @@ class Settings(ModelSettings):
     run_scripts: bool = False
     credentials: dict[str, str] = field(default_factory=dict)
     judge: ModelSettings | None = None
+    probes: bool | Annotated[int, Meta(ge=0)] = True
+    """A number is the most calls for each changed skill."""
+    writer: ModelSettings | None = None
     max_turns: Count = 8
     concurrency: Annotated[int, Meta(ge=1, le=1000)] = 8
     max_calls: Annotated[int, Meta(ge=0)] | None = None
@@ -118,8 +123,16 @@ class Settings(ModelSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.judge and not self.judge.model:
-            raise ValueError("[judge] needs a `model`. Add one, or remove the table.")
+        for role, helper in self.helpers.items():
+            if not helper.model:
+                raise ValueError(f"[{role}] needs a `model`. Add one, or remove the table.")
+        if self.probes is not True and 0 < self.probes < _FEWEST_PROBE_CALLS:
+            raise ValueError(f"`probes` is calls for each changed skill. Give {_FEWEST_PROBE_CALLS} or more, or false.")
+
+    @property
+    def helpers(self) -> dict[str, ModelSettings]:
+        """The models beside the agent's own, by their keys."""
+        return {role: helper for role in _HELPERS if (helper := getattr(self, role))}
 
 
 class Config:
@@ -150,15 +163,17 @@ class Config:
         if blank := next((key for key, value in given.items() if value == ""), None):
             raise InputError(f"--{blank.replace('_', '-')} is empty. If it comes from a variable, set that.")
         merged = {**self._shared, **own, **given}
-        if isinstance(overrides.get("judge"), str):
-            merged["judge"] = {**own.get("judge", self._shared.get("judge", {})), "model": overrides["judge"]}
+        for role in _HELPERS:
+            if isinstance(overrides.get(role), str):
+                merged[role] = {**own.get(role, self._shared.get(role, {})), "model": overrides[role]}
         settings = fit(merged, Settings, "", name="the settings")
-        if (judge := settings.judge) and not judge.base_url:
-            if _shares_the_server(judge, settings):
-                judge.base_url, judge.api_version = settings.base_url, settings.api_version
-                judge.wire = judge.wire or settings.wire
-                judge.api_key_env = merged["judge"].get("api_key_env", settings.api_key_env)
-            judge.timeout = judge.timeout if "timeout" in merged["judge"] else settings.timeout
+        for role, helper in settings.helpers.items():
+            if not helper.base_url:
+                if _shares_the_server(helper, settings):
+                    helper.base_url, helper.api_version = settings.base_url, settings.api_version
+                    helper.wire = helper.wire or settings.wire
+                    helper.api_key_env = merged[role].get("api_key_env", settings.api_key_env)
+                helper.timeout = helper.timeout if "timeout" in merged[role] else settings.timeout
         if "skills" in own:
             # A profile's folders come last, and a later folder's skill replaces an earlier one of its name.
             settings.skills = (self._shared_folders or ["."]) + settings.skills
@@ -172,13 +187,13 @@ class Config:
         return [folder for each in folders.values() for folder in each if folder not in (".", *folders[profile])]
 
 
-def _shares_the_server(judge: ModelSettings, agent: ModelSettings) -> bool:
+def _shares_the_server(helper: ModelSettings, agent: ModelSettings) -> bool:
     """With no `base_url`, one may be at Anthropic and the other at OpenAI. Neither then gets the other's key."""
     if agent.base_url:
         return True
     if agent.uses_messages:
-        return judge.uses_messages or (judge.is_claude and not judge.wire)
-    return not judge.uses_messages
+        return helper.uses_messages or (helper.is_claude and not helper.wire)
+    return not helper.uses_messages
 
 
 def _read(root: Path) -> tuple[str, Map]:

@@ -7,6 +7,8 @@ from evalkit.core.skill import Library, Skill
 
 ORDERS = 64
 """How many shuffles of the catalogue there are. Each is a prefix that a provider must cache anew."""
+IN_NAME_ORDER = 2_000_000_000
+"""Trials numbered from here on list the skills by name, as trial 0 does."""
 
 
 def entry(skill: Skill) -> str:
@@ -35,7 +37,7 @@ def listing(skills: Iterable[Skill]) -> str:
 
 def order_of(trial: int) -> int:
     """Trials with the same order share the start of their prompts."""
-    return trial and 1 + (trial - 1) % ORDERS
+    return 1 + (trial - 1) % ORDERS if 0 < trial < IN_NAME_ORDER else 0
 
 
 def in_order(library: Library, trial: int) -> list[Skill]:
@@ -43,7 +45,8 @@ def in_order(library: Library, trial: int) -> list[Skill]:
 
     A skill's place depends on its name and the trial alone, so two versions of a library agree on the order.
     """
-    return sorted(library, key=lambda skill: digest(order_of(trial), skill.name)) if trial else list(library)
+    order = order_of(trial)
+    return sorted(library, key=lambda skill: digest(order, skill.name)) if order else list(library)
 
 
 def estimate_tokens(text: str) -> int:

@@ -23,6 +23,8 @@ class Baseline(Snapshot):
     """The file has git's conflict markers in it."""
     renamed: dict[str, str] = field(default_factory=dict)
     """Skills' former names that the config does not declare, each with the name that followed it."""
+    unprobed_since: str = ""
+    """The anchor that probes last saw, if edits have been accepted since with no check."""
     stored: bool = True
     """False where a pull request's target has no baseline, and its skills stand in for one."""
 

@@ -16,7 +16,8 @@ MARGINS: dict[Scope, float] = {"case": 0.15, "skill": 0.03, "suite": 0.01}
 """A pass rate may fall by this much, and it is no regression."""
 
 SHARES: dict[Scope, float] = {"case": 0.35, "skill": 0.35, "suite": 0.1}
-NEW_CASES_SHARE = 0.2
+NEW_CASES_SHARE = 0.1
+PROBES_SHARE = 0.1
 _SCORE_SHARES: dict[Score, float] = {"path": 0.75, "completion": 0.2, "misuse": 0.05}
 
 

@@ -1,5 +1,6 @@
 """Find the line of a blamed sentence in its file."""
 
+import dataclasses
 import re
 from contextlib import suppress
 from functools import cache, partial
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from evalkit._util.errors import InputError
 from evalkit._util.files import read_text
 from evalkit.core.findings import Blame, Findings
+from evalkit.core.notes import Moved
 from evalkit.project.tree import Tree
 
 
@@ -20,6 +22,8 @@ def with_lines(findings: Findings, tree: Tree) -> Findings:
         return blame if blame.change == "deleted" else replace(blame, line=_line(blame, text_of(blame.file)))
 
     blamed = (found for found in (*findings.regressions, *findings.advice) if found.blame)
+    notes = [replace(n, blame=tuple(map(located, n.blame))) if isinstance(n, Moved) else n for n in findings.notes]
+    findings = dataclasses.replace(findings, notes=tuple(notes))
     return findings.stating(*(found.edited(blame=tuple(map(located, found.blame))) for found in blamed))
 
 

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from evalkit.config.services import model_at_hand
 from evalkit.config.settings import DEFAULT_PROFILE
 from evalkit.core import notes
 from evalkit.core.findings import Drifted, Finding, Regression
@@ -24,7 +25,7 @@ class _Commands:
         self._base = ["--base", given.base] if given.base else []
         self._upgrade = ["--upgrade"] if run.upgraded else []
         self._source = ["--from", given.out] if given.out else []
-        self.is_behind = any(isinstance(note, notes.Behind) for note in run.findings.notes)
+        self.is_behind = _has(run, notes.Behind)
 
     def run(self) -> str:
         return shlex.join(["evalkit", "run", *self._agent])
@@ -41,6 +42,9 @@ class _Commands:
             ' --reason "..."' if named else ""
         )
 
+    def keep(self) -> str:
+        return shlex.join(["evalkit", "keep", *self._where, *self._source])
+
     def index(self) -> str:
         return shlex.join(["evalkit", "index", *self._where])
 
@@ -53,16 +57,23 @@ def next_step(run: Run, diff: Diff | None) -> Next:
     return Next(command=command, why=why)
 
 
+def _has(run: Run, *kinds: type[Finding]) -> bool:
+    return any(isinstance(note, kinds) for note in run.findings.notes)
+
+
 def _after_red(run: Run, commands: _Commands) -> tuple[str, str]:
     if not run.gated:
         return commands.run(), "once that is put right"
+    if _has(run, notes.Guests):
+        return commands.check(), "after narrowing or taking out the pack's skills that are at fault"
     blocking = verdict(run.decision.blocking, run.awaiting_approval).blocking
-    unstored = any(isinstance(note, notes.NoBaselineYet | notes.FirstBaseline) for note in run.findings.notes)
+    unstored = _has(run, notes.NoBaselineYet, notes.FirstBaseline)
     if any(isinstance(each, notes.CodeNotRun) for each in blocking):
         return commands.check("--run-code"), "for a maintainer to run, after reading the change to the code"
-    if not blocking and unstored:
+    is_beyond_the_proxy = all(isinstance(each, notes.BeyondProxy) for each in run.decision.blocking)
+    if not blocking and unstored and not is_beyond_the_proxy:
         return commands.check(), "after a fix. If it is meant, a maintainer can add --approve"
-    if not blocking:
+    if not blocking and not unstored:
         return commands.check("--approve"), "for a maintainer to run, as the pull request has given its reasons"
     if any(isinstance(each, Drifted) for each in blocking):
         return commands.check("--upgrade"), "to measure the baseline again on the model as it is now"
@@ -71,9 +82,11 @@ def _after_red(run: Run, commands: _Commands) -> tuple[str, str]:
     if any(isinstance(each, notes.LockMismatch) for each in blocking):
         return commands.index(), "to write the lock file again"
     if all(isinstance(each, notes.BeyondProxy) for each in blocking):
-        return commands.check(
-            "--upgrade", "--model", "MODEL"
-        ), f"to measure it. To take it unmeasured: {commands.accept()}"
+        offer = model_at_hand()
+        if unstored:
+            return commands.check(*offer.flags), f"to measure it, {offer.why}"
+        why = f"to measure it, {offer.why}. To take it unmeasured: {commands.accept()}"
+        return commands.check("--upgrade", *offer.flags), why
     return commands.check(), "once that is put right"
 
 
@@ -93,11 +106,13 @@ def _mend_or_accept(run: Run, findings: Sequence[Finding], commands: _Commands) 
 
 def _naming(findings: Sequence[Finding], whole: bool) -> tuple[str, ...]:
     """The narrowest flags of `accept` that cover all these findings."""
-    if whole or not all(isinstance(each, Regression | notes.SpoiledDescription) for each in findings):
+    of_wordings = [e.claim.subject for e in findings if isinstance(e, notes.OF_A_WORDING) and e.claim]
+    regressions = [each for each in findings if isinstance(each, Regression)]
+    if whole or len(of_wordings) + len(regressions) < len(findings):
         return ("--all",)
     if len(findings) == 1 and isinstance(findings[0], Regression):
         return "--case", findings[0].case
-    skills = {each.skill for each in findings if isinstance(each, Regression | notes.SpoiledDescription)}
+    skills = {*of_wordings, *(found.skill for found in regressions)}
     return ("--skill", *skills) if len(skills) == 1 and all(skills) else ("--all",)
 
 
@@ -107,9 +122,16 @@ def _after_green(run: Run, diff: Diff | None, commands: _Commands) -> tuple[str,
             isinstance(note, notes.OtherBaseline) and not note.now.replaces(note.was) for note in run.findings.notes
         ):
             return commands.check("--upgrade"), "to compare with the baseline's agent"
+        if run.now.identity.proxy and "--router" not in run.invocation.flags:
+            offer = model_at_hand()
+            return commands.accept(), f"to make this run the baseline. For a real model: {commands.run()} {offer}"
         return commands.accept(), "to make this run the baseline"
+    if _has(run, notes.Guests):
+        return commands.check(), "after the pack's next change. It can be copied in as it is"
     if not run.gated or run.left_out:
         return commands.check(), "to judge the differences" if diff.regressed else "to gate a change"
+    if run.invocation.base and _has(run, notes.Moved):
+        return commands.keep(), "if the moves are meant, to keep those queries as cases"
     if run.invocation.base:
         return commands.check(), "after your next change"
     edited = changed_skills(run.before.library, run.now.library, lambda skill: skill.hash)

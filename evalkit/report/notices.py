@@ -86,7 +86,14 @@ def _of_cases(group: Sequence[Any]) -> str:
 
 
 def _text(note: Finding) -> str:
-    text = _of_reading(note) or _of_measuring(note) or _of_limits(note) or _of_baseline(note) or _of_pull_request(note)
+    text = (
+        _of_reading(note)
+        or _of_measuring(note)
+        or _of_limits(note)
+        or _of_baseline(note)
+        or _of_pull_request(note)
+        or _of_probes(note)
+    )
     assert text, f"{note.kind} has no wording"
     return text
 
@@ -206,6 +213,8 @@ def _of_baseline(note: Finding) -> str | None:
                 f"taken as renamed, with their cases: {listed([f'{was} to {now}' for was, now in note.names], 20)}. "
                 f'If one was deleted instead, say so in the config: renamed = {{{old} = ""}}'
             )
+        case notes.Guests():
+            return f"tried with {count(len(note.skills), 'skill')} of another pack: {listed(note.skills)}."
         case notes.OldBaseline():
             return f"the baseline is {note.days} days old. Refresh it: evalkit check --upgrade"
         case notes.ServedModelChanged():
@@ -260,6 +269,27 @@ def _of_pull_request(note: Finding) -> str | None:
                 f"this change takes away the profile {note.profile}, or its baseline."
                 f"{_REMEDY}restore it, or have a maintainer run the check with --approve."
             )
+    return None
+
+
+def _of_probes(note: Finding) -> str | None:
+    match note:
+        case notes.Probed():
+            kept = sum(probe.was is not None for probe in note.probes)
+            return f"{count(kept, 'model-written probe')} tried the change, in {count(note.calls, 'call')}."
+        case notes.Moved():
+            queries = "; ".join(json.dumps(query, ensure_ascii=False) for query in note.queries[:3])
+            causes = "".join(f" Cause: {blame.skill}: {blame.text}" for blame in note.blame)
+            way = f"from {note.source or 'no skill'} to {note.to or 'no skill'}"
+            return f"this edit moves these queries {way}: {queries}.{causes}"
+        case notes.Unprobed(unsettled=True):
+            return (
+                f"probes suggest that the change to {note.skill} takes queries, and that was not settled: {note.why}."
+            )
+        case notes.Unprobed():
+            text = f"the change to {note.skill} was {'only partly' if note.kept else 'not'} probed: {note.why}."
+            remedy = "give it cases, have it probed, or accept with a reason"
+            return text if note.guarded else f"{text} It has no cases either.{_REMEDY}{remedy}."
     return None
 
 

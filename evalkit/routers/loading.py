@@ -40,7 +40,9 @@ async def _on_demand(model: Model, session: Session) -> None:
 def _as_host(session: Session, host: str) -> str:
     """The host's order decides what is cut. Later trials shuffle what is left, as they do any listing."""
     shown = {e.skill.name: e.text for e in entries(session.library, host, session.settings.hosts) if e.listed}
-    names = [skill.name for skill in in_order(session.library, session.trial)] if session.trial else list(shown)
+    names = (
+        [skill.name for skill in in_order(session.library, session.trial)] if order_of(session.trial) else list(shown)
+    )
     return "\n".join(short_entry(name, shown[name]) for name in names if name in shown)
 
 

@@ -59,6 +59,7 @@ class _File(Data, kw_only=True):
     price: Price | None = None
     waivers: tuple[Waiver, ...] = ()
     renamed: dict[str, str] = field(default_factory=dict)
+    unprobed_since: str = ""
     skills: list[anchors.StoredSkill]
     cases: list[_Case]
     libraries: dict[str, str] = field(default_factory=dict, name="anchors")
@@ -111,6 +112,7 @@ def read_baseline(root: Path, file: str) -> Baseline | None:
         anchors=libraries,
         waivers=format_1.waivers(results) if version == 1 else waivers,
         renamed=stored.renamed,
+        unprobed_since=stored.unprobed_since,
         lists_unread=version > 1,
         conflicted=bool(conflicts),
     )
@@ -172,7 +174,7 @@ def baseline_text(baseline: Baseline, keep_all_files: bool = False) -> str:
     reached = {name for result in results for name in result.trace.reached}
     if baseline.identity.proxy:
         reached |= {name for result in results if not result.case.routing_only for name in result.case.expected}
-    in_use = {result.evidence.anchor for result in results if result.evidence}
+    in_use = {result.evidence.anchor for result in results if result.evidence} | {baseline.unprobed_since}
     libraries = {name: library for name, library in baseline.anchors.items() if name in in_use}
     skills, members = anchors.pack(baseline.library, libraries, None if keep_all_files else reached)
     # A case's waivers stand beside it, so that two branches do not both add to one list.
@@ -183,7 +185,8 @@ def baseline_text(baseline: Baseline, keep_all_files: bool = False) -> str:
 
     head = {"format": FORMAT, "date": baseline.date, "identity": baseline.identity}
     head |= {"served_model": baseline.served_model, "price": baseline.price, "waivers": waivers[""]}
-    head |= {**({"renamed": baseline.renamed} if baseline.renamed else {}), "skills": skills}
+    seldom = {"renamed": baseline.renamed, "unprobed_since": baseline.unprobed_since}
+    head |= {key: value for key, value in seldom.items() if value} | {"skills": skills}
     opening = msgspec.json.format(_encode(head), indent=1).decode().removesuffix("\n}")
     cases = ",\n".join(_case_lines(result, waivers[result.case.id]) for result in results)
     named = ",\n".join(f"  {_line(name)}: {_line(versions)}" for name, versions in members.items())

@@ -18,7 +18,7 @@ from evalkit._util.files import replacing
 from evalkit._util.shapes import Data
 from evalkit.core import notes
 from evalkit.core.evidence import Trials
-from evalkit.core.findings import Findings, State, Waiver
+from evalkit.core.findings import Finding, Findings, State, Waiver
 from evalkit.core.results import Result, Snapshot
 from evalkit.core.router import Identity
 from evalkit.core.run import Invocation, Read, Run
@@ -84,7 +84,12 @@ class _Run(_AnyRun):
 _SHARED_FIELDS = ("profile", "left_out", "spend", "seconds", "read", "siblings", "shard")
 _PLAIN_FIELDS = (*_SHARED_FIELDS, "gated", "waivers", "awaiting_approval", "changed_skills", "invocation")
 _ANY_NOTE: Any = reduce(
-    or_, (kind for kind in vars(notes).values() if isinstance(kind, type) and kind.__module__ == notes.__name__)
+    or_,
+    (
+        kind
+        for kind in vars(notes).values()
+        if isinstance(kind, type) and issubclass(kind, Finding) and kind.__module__ == notes.__name__
+    ),
 )
 
 

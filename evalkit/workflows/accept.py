@@ -22,6 +22,7 @@ from evalkit.routers.spec import lists_by_resources
 from evalkit.store.baseline import baseline_file, write_baseline
 from evalkit.workflows import audit
 from evalkit.workflows.opening import Project
+from evalkit.workflows.probing import changes_to_probe
 from evalkit.workflows.reasons import Choice, Settlement, kept_waivers, settle
 from evalkit.workflows.records import Advance
 
@@ -132,6 +133,7 @@ class _Acceptance:
         baseline.anchors = {anchor_name(each): each for each in libraries} | {
             **(same_agent.anchors if same_agent else {})
         }
+        baseline.unprobed_since = self._unprobed_since(same_agent)
         baseline.renamed = {old: new for old, new in project.renamed.items() if old not in project.settings.renamed}
         baseline.waivers = self._waivers(old, findings, settled, leaving)
         if same_agent and 2 * sum(not result.reused for result in chosen.values()) < len(results):
@@ -159,9 +161,18 @@ class _Acceptance:
         edited = changed_skills(old.library, self.run.now.library, self.project.router.view)
         return anchor_name(old.library) if edited else ""
 
+    def _unprobed_since(self, old: Baseline | None) -> str:
+        """A run that made no probes leaves them to the next check."""
+        was_probed = any(isinstance(note, notes.Probed | notes.Unprobed) for note in self.run.findings.notes)
+        if old is None or was_probed or not changes_to_probe(self.project):
+            return ""
+        return old.unprobed_since or anchor_name(old.library)
+
     def _refuse_stale(self) -> None:
         if self.run.shard:
             raise InputError("the run is one shard. Join the shards with `evalkit merge`, then accept.")
+        if any(isinstance(note, notes.Guests) for note in self.run.findings.notes):
+            raise InputError("the run tried another pack with --with. Copy the pack in, or check again without it.")
         project, was = self.project, self.run.now.library
         changed = changed_skills(
             was.borrowing_resources(project.library), project.library, lambda skill: (skill.hash, skill.loaded_hash)
@@ -282,8 +293,10 @@ class _Acceptance:
             return today
         library = old.library
         for each in settled.waived:
-            if isinstance(each, notes.SpoiledDescription):
-                library = library.replacing(each.skill, today[each.skill])
+            if isinstance(each, notes.OF_A_WORDING):
+                library = (
+                    library.replacing(each.claim.subject, today.get(each.claim.subject)) if each.claim else library
+                )
         return library
 
     def _waivers(

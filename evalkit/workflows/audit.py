@@ -29,10 +29,12 @@ def standing_waivers(project: Project) -> tuple[Waiver, ...]:
 
 def of_project(project: Project, gated: bool) -> Iterator[Finding]:
     yield from unread(project, gated)
-    if gated and project.settings.lock:
+    if gated and project.settings.lock and not project.guests:
         from evalkit.workflows.locking import lock_problems
 
         yield from (notes.LockMismatch(problem=problem) for problem in lock_problems(project))
+    if project.guests:
+        yield notes.Guests(skills=project.guests)
     if project.baseline and project.baseline.conflicted:
         yield notes.ConflictedBaseline()
     yield from project.router.ignored_settings()
@@ -93,7 +95,9 @@ def of_run(project: Project, run: Run) -> Iterator[Finding]:
     results, settings = run.now.results.values(), project.settings
     yield from errors(run.now)
     if not results and not run.left_out:
-        yield notes.NoCases()
+        # A project that has never had cases can be gated by probes alone.
+        if not (project.baseline and not project.baseline.stored and project.router.noisy and settings.probes):
+            yield notes.NoCases()
     elif results and not any(result.outcome.scored or result.outcome.error for result in results):
         yield notes.NothingCheckable()
     for why, cases in Counter(event.text for r in results for event in r.trace.of("unavailable")[:1]).most_common(3):

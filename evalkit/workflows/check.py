@@ -12,6 +12,7 @@ from evalkit.replay.runner import Runner
 from evalkit.workflows import audit, pull_request
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
+from evalkit.workflows.probing import is_probed, probe
 from evalkit.workflows.sampling import policy_of
 from evalkit.workflows.upgrade import judge_upgrade
 
@@ -33,6 +34,8 @@ async def gated(project: Project, options: Options, runner: Runner, run: Run) ->
         findings = as_advice(findings)
     elif not router.noisy and not project.settings.router and (skills := _beyond_the_proxy(run, findings)):
         findings = findings.noting(BeyondProxy(skills=skills))
+    if is_probed(project, options):
+        findings = findings.noting(*await probe(project, runner))
     run = replace(
         run,
         gated=True,

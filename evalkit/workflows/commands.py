@@ -10,7 +10,7 @@ from evalkit._util.waiting import wait_for
 from evalkit.core.run import Invocation, Run
 from evalkit.workflows.accept import Accepted, accept_runs
 from evalkit.workflows.evaluate import evaluate
-from evalkit.workflows.opening import Project, open_project
+from evalkit.workflows.opening import Project, open_project, with_guests
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import plan_for
 from evalkit.workflows.profiles import gated_projects
@@ -45,6 +45,7 @@ def check(
     run_code: bool = False,
     quick: bool = False,
     upgrade: bool = False,
+    guests: Sequence[str | Path] = (),
     **settings: Any,
 ) -> Run:
     """Gate one profile against its baseline. The verdict is in `exit_code`; only bad input raises."""
@@ -55,6 +56,7 @@ def check(
         projects,
         notes,
     ):
+        projects = [with_guests(project, guests) for project in projects]
         runs = evaluate_all(projects, replace(options, notes=notes), outputs.out)
     publish(runs, outputs)
     return runs[0]

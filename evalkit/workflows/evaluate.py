@@ -24,6 +24,7 @@ from evalkit.workflows.check import gated
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import baseline_to_gate, covered, plan_for, without_needless_trials
+from evalkit.workflows.probing import changes_to_probe, is_probed
 from evalkit.workflows.sampling import running, snapshot_of
 from evalkit.workflows.stand_in import measure_target
 
@@ -34,7 +35,7 @@ async def evaluate(project: Project, options: Options) -> Run:
         raise InputError(f"--record would write into a scratch merge. Merge {behind.base} into the branch first.")
     options = without_needless_trials(project, options)
     cases, plan = plan_for(project, options)
-    if options.advice and plan.to_run:
+    if options.advice and (plan.to_run or (is_probed(project, options) and changes_to_probe(project))):
         project, options = await _under_the_proxy(project, options)
         cases, plan = plan_for(project, options)
     else:

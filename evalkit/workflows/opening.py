@@ -1,7 +1,7 @@
 """Open a project as one profile sees it: settings, skills, cases and baseline."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -10,14 +10,17 @@ from typing import Any
 
 from msgspec import structs
 
+from evalkit._util.errors import InputError
 from evalkit.config.credentials import protect_credentials
 from evalkit.config.settings import CONFIG_FILES, DEFAULT_PROFILE, Config, Settings
 from evalkit.core.case import Case
 from evalkit.core.evidence import Counts, Evidence, anchor_name
 from evalkit.core.results import Result
 from evalkit.core.run import Baseline
+from evalkit.core.skill import Library
 from evalkit.gate.effort import EFFORTS
 from evalkit.project.contents import Contents, Earlier, project_root, read_contents
+from evalkit.project.guests import read_guests
 from evalkit.project.skills.resources import with_resources
 from evalkit.project.tree import Tree, matches, normalised, walk
 from evalkit.replay.fingerprint import Fingerprints
@@ -41,6 +44,8 @@ class Project(Contents):
     """Of a pull request: it is a branch of its own."""
     runs_own_code: bool = False
     """Of a pull request: a maintainer has let its router code run."""
+    guests: tuple[str, ...] = ()
+    """The skills that --with has put in the library."""
 
     @property
     def code_root(self) -> Path:
@@ -123,6 +128,18 @@ def open_project(
         _complete(baseline, project)
     elif base:
         project.baseline = _standing_in(project)
+    return project
+
+
+def with_guests(project: Project, folders: Sequence[str | Path]) -> Project:
+    """The project as it would be with other packs installed."""
+    if folders and project.is_pull_request:
+        raise InputError("--with cannot go with --base, which reads nothing outside the project. Drop one.")
+    resources = any(skill.resources is not None for skill in project.library)
+    for folder in folders:
+        guests = list(read_guests(Path(folder), project.root, project.library, resources))
+        names = (*project.guests, *(skill.name for skill in guests))
+        project = replace(project, library=Library([*project.library, *guests]), guests=names)
     return project
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -18,16 +18,20 @@ from evalkit.core.notes import Untouched
 from evalkit.core.results import Snapshot
 from evalkit.core.run import Baseline
 from evalkit.core.usage import Usage, cost
+from evalkit.gate.edits import SkillChange
 from evalkit.models.prices import find_price
 from evalkit.replay.fingerprint import Fingerprints
 from evalkit.replay.plan import HOST_SAMPLE, Plan, make_plan, quick_cases
 from evalkit.store.baseline import baseline_file
+from evalkit.workflows.aims import aims_at
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
+from evalkit.workflows.probing import calls_a_skill, changes_to_probe, is_probed, last_probed, writer_of
 from evalkit.workflows.pull_request import is_untouched
 from evalkit.workflows.sampling import policy_of
 
 _IMAGINED_CHECKS = 15
+_TOKENS_A_QUERY = 25
 _UNSEEN = "That is a guess, and may be far too low: no baseline has the usage of your own agent."
 
 
@@ -61,7 +65,7 @@ def without_needless_trials(project: Project, options: Options) -> Options:
     if not (options.gate and options.cache and not options.upgrade and not options.record and is_untouched(project)):
         return options
     plan = plan_for(project, options)[1]
-    if not plan.to_run:
+    if not plan.to_run and not changes_to_probe(project):
         return options
     return dataclasses.replace(
         options, select=set(plan.reused), notes=(*options.notes, Untouched(left_out=len(plan.to_run)))
@@ -85,7 +89,10 @@ def _why_measure_all(options: Options) -> str:
 def baseline_to_gate(project: Project, options: Options) -> Baseline:
     before, identity = project.baseline, project.router.identity
     if before is None:
-        problem = "there is no baseline. Make one with `evalkit run`, then `evalkit accept`, and commit it."
+        problem = (
+            "there is no baseline. Make one with `evalkit run`, then `evalkit accept`, and commit it. "
+            "Or compare with a branch: `evalkit check --base main --model MODEL`."
+        )
         raise InputError(problem, baseline_file(project.profile))
     if before.identity != identity and not options.upgrade:
         raise InputError(
@@ -97,9 +104,11 @@ def baseline_to_gate(project: Project, options: Options) -> Baseline:
 
 
 def dry_run(project: Project, options: Options) -> dict[str, Any]:
-    plan = plan_for(project, without_needless_trials(project, options))[1]
+    options = without_needless_trials(project, options)
+    plan = plan_for(project, options)[1]
     judged = options.gate and project.router.paid and plan.to_run
-    return forecast(project, plan, wait_for(_further_trials(project, plan, options.upgrade)) if judged else {})
+    further = wait_for(_further_trials(project, plan, options.upgrade)) if judged else {}
+    return forecast(project, plan, further, changes_to_probe(project) if is_probed(project, options) else ())
 
 
 async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> Mapping[str, float]:
@@ -130,7 +139,9 @@ async def _further_trials(project: Project, plan: Plan, upgrade: bool) -> Mappin
     return sorted(trials, key=Counter.total)[len(trials) // 2] + on_the_target
 
 
-def forecast(project: Project, plan: Plan, further_trials: Mapping[str, float] | None = None) -> dict[str, Any]:
+def forecast(
+    project: Project, plan: Plan, further_trials: Mapping[str, float] | None = None, probed: Sequence[SkillChange] = ()
+) -> dict[str, Any]:
     """What the plan would cost with nothing cached. Confirming and blaming a regression come on top."""
     paid, prompt = project.router.paid, likely_prompt(project.library)
     usual = _usual_trial(project) if project.router.own else None
@@ -140,6 +151,14 @@ def forecast(project: Project, plan: Plan, further_trials: Mapping[str, float] |
         trials = project.settings.trials + (further_trials or {}).get(case.id, 0)
         first_calls += project.settings.trials * turns
         calls, sent, received = calls + trials * turns, sent + trials * each.input, received + trials * each.output
+    probes = None
+    if probed and writer_of(project):
+        aims = [aim for change in probed for aim in aims_at(change, last_probed(project))]
+        queries, most = sum(aim.number for aim in aims), calls_a_skill(project) * len(probed)
+        probes = {"skills": [change.key for change in probed], "calls": len(aims) + 2 * queries, "most_calls": most}
+        calls += len(aims) + 2 * queries
+        sent += sum(estimate_tokens(aim.task) for aim in aims) + 2 * queries * (prompt + _TOKENS_A_QUERY)
+        received += 3 * queries * _TOKENS_A_QUERY
     usage = Usage(input=round(sent), output=round(received))
     return {
         "format": 1,
@@ -153,6 +172,7 @@ def forecast(project: Project, plan: Plan, further_trials: Mapping[str, float] |
         "output_tokens": usage.output,
         "cost_usd": cost(usage, find_price(project.settings, None) if paid else None),
         "note": _UNSEEN if project.router.own and (usual is None or usual[1].estimated) else None,
+        "probes": probes,
         "cases": [{"id": key, "reason": reason} for key, reason in plan.reasons.items()],
     }
 

@@ -67,8 +67,8 @@ def _would_clear(finding: Finding, choice: Choice, cases: Collection[str]) -> bo
     match finding:
         case Regression() | notes.LostScore():
             return finding.case in cases
-        case notes.SpoiledDescription():
-            return not choice.partial or finding.skill in choice.skills
+        case _ if isinstance(finding, notes.OF_A_WORDING):
+            return not choice.partial or _names_its_skill(finding, choice)
         case notes.TokenGrowth():
             return True
     return _is_a_difference(finding) and not choice.partial
@@ -82,11 +82,15 @@ def _is_named(finding: Finding, choice: Choice, cases: Collection[str], departed
     match finding:
         case Regression() | notes.LostScore():
             return finding.case in cases and (choice.partial or choice.everything)
-        case notes.SpoiledDescription():
-            return choice.everything or finding.skill in choice.skills
+        case _ if isinstance(finding, notes.OF_A_WORDING):
+            return choice.everything or _names_its_skill(finding, choice)
         case notes.FloorMissed():
             return choice.everything
     return not choice.partial
+
+
+def _names_its_skill(finding: Finding, choice: Choice) -> bool:
+    return finding.claim is not None and finding.claim.subject in choice.skills
 
 
 def _refusal(findings: list[Finding], choice: Choice) -> str:
@@ -97,9 +101,11 @@ def _refusal(findings: list[Finding], choice: Choice) -> str:
             f"the run has {count(len(cases), 'regression')} ({listed(cases)}). Fix them, or say that "
             'they are meant: name each with --case or --skill, or pass --all, and add --reason "...".'
         )
-    if skills := sorted(each.skill for each in findings if isinstance(each, notes.SpoiledDescription)):
+    if skills := sorted(
+        {each.claim.subject for each in findings if isinstance(each, notes.OF_A_WORDING) and each.claim}
+    ):
         return (
-            f"the description of {listed(skills)} failed the gate. Fix it, or say that it is meant: "
+            f"the description of {listed(skills)} did not pass the gate. Fix it, or say that it is meant: "
             'name the skill with --skill, or pass --all, and add --reason "...".'
         )
     return f'{notices_of(findings)[0].text} Fix that, or say that it is meant: pass --all --reason "...".'

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from evalkit._util.errors import InputError
 from evalkit._util.git import git
 from evalkit.config.settings import Config, ModelSettings
+from evalkit.models.endpoint import endpoint_of
 from evalkit.tools.ci.step import suffix
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
@@ -92,9 +93,9 @@ def _variables(project: Project) -> list[str]:
     """Each model's key, and its endpoint if that comes from the environment here."""
     settings = project.settings
     models: list[ModelSettings] = [settings] if project.router.noisy and not settings.offline else []
-    models += [settings.judge] if settings.judge else []
-    endpoints = ["OPENAI_BASE_URL" for model in models if not model.base_url and os.environ.get("OPENAI_BASE_URL")]
-    return [*(model.api_key_env for model in models), *endpoints]
+    models += settings.helpers.values()
+    addresses = ["ANTHROPIC_BASE_URL" if m.uses_messages else "OPENAI_BASE_URL" for m in models if not m.base_url]
+    return [*(endpoint_of(model).key_variable for model in models), *filter(os.environ.get, addresses)]
 
 
 def _main_branch(top: Path) -> str:

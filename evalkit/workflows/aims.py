@@ -1,0 +1,99 @@
+"""What to ask the writer of probes for, given one skill's change.
+
+A pull request writes the new description, and could word it to lead the writer astray. So only one request shows it.
+The others show the old library's descriptions, and of the new one only single words, in the order of the alphabet.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from evalkit.core.skill import LISTED_FIELDS, Library, Skill
+from evalkit.gate.edits import SkillChange
+from evalkit.retrieval.rankers import neighbours, rank
+from evalkit.retrieval.terms import normalised, words
+
+_MOST_BORDERS = 2
+_MOST_WORDS = 12
+_MOST_CHARACTERS = 1200
+
+_STYLE = (
+    "Write them as real users type, with concrete details, in the language of the quoted text. "
+    "Give each a different situation and different words."
+)
+_OWN = "A tool is described as: {description}\n\nWrite {number} messages from users who need this tool."
+_DROPPED = (
+    "A tool is described as: {description}\n\nWrite {number} messages from users who need this part of it: {part}"
+)
+_ADDED = "Part of a tool's description is: {part}\n\nWrite {number} messages from users who ask for what it describes."
+_BORDER_WORDS = " Each uses one or two of these words: {words}"
+_MORE = " Make them new, but about the same matters as these: {queries}"
+
+
+class Aim(NamedTuple):
+    name: str
+    task: str
+    number: int
+    written_for: str = ""
+
+
+def aims_at(change: SkillChange, old: Library) -> Iterator[Aim]:
+    """At the words that went or came, at the skill's own ground, and at its borders."""
+    gone = [
+        edit.old for edit in change.edits if edit.field in LISTED_FIELDS and _words(edit.old, but=_text(change.new))
+    ]
+    come = [
+        edit.new for edit in change.edits if edit.field in LISTED_FIELDS and _words(edit.new, but=_text(change.old))
+    ]
+    if change.old:
+        if gone and change.new:
+            yield _aim("removed words", _DROPPED, 5, change.old, part=" ".join(gone))
+        yield _aim("its own ground", _OWN, 3 if gone or come else 6, change.old)
+    if change.new is None:
+        return
+    if come:
+        yield _aim("added words", _ADDED, 6, None, part=" ".join(come))
+    added = _words(_text(change.new), but=_text(change.old))
+    for rival in _brought_closer(change.new, added, old):
+        shared = _words(" ".join(added), among=_text(rival))
+        hint = sorted((shared or added)[:_MOST_WORDS])
+        yield _aim("a border", _OWN + (_BORDER_WORDS if hint else ""), 5, rival, words=hint)
+
+
+def more_like(queries: Sequence[str], losing: Skill) -> Aim:
+    return _aim("a moving border", _OWN + _MORE, 5, losing, queries=list(queries[:3]))
+
+
+def _aim(name: str, template: str, number: int, skill: Skill | None, **texts: object) -> Aim:
+    texts["description"] = _text(skill)
+    quoted = {
+        key: json.dumps(text[:_MOST_CHARACTERS] if isinstance(text, str) else text, ensure_ascii=False)
+        for key, text in texts.items()
+    }
+    return Aim(name, template.format(number=number, **quoted) + "\n" + _STYLE, number, skill.key if skill else "")
+
+
+def _brought_closer(skill: Skill, added: list[str], old: Library) -> list[Skill]:
+    """The skills that the added words fit best. Failing those, the nearest one."""
+    others = Library(other for other in old.offered if other.key != skill.key)
+    if not others:
+        return []
+    closer = [name for name, _ in rank(others, " ".join(added))[:_MOST_BORDERS]] if added else []
+    return [others[name] for name in closer or neighbours(others, skill)[:1] or others.names[:1]]
+
+
+def _text(skill: Skill | None) -> str:
+    if skill is None:
+        return ""
+    keywords = ", ".join(skill.names_in("trigger_keywords"))
+    return " ".join(" ".join([skill.description, skill.when_to_use, keywords]).split())
+
+
+def _words(text: str, *, but: str = "", among: str | None = None) -> list[str]:
+    """Its words that carry meaning, less those that `but` has, and only those that `among` has."""
+
+    def stems(of: str) -> dict[str, str]:
+        return {word.stem: word.text for _, word in words(normalised(of)) if word.kind == "word"}
+
+    left_out, allowed = stems(but), stems(among) if among is not None else None
+    return [word for stem, word in stems(text).items() if stem not in left_out and (allowed is None or stem in allowed)]
