@@ -12,6 +12,7 @@ from scripted import Server
 
 from evalkit._util import secrets
 from evalkit.cli import main
+from evalkit.config.services import SERVICES
 
 REPOSITORY = Path(__file__).parent
 KEY = "sk-test-0123456789abcdefghij"
@@ -134,7 +135,16 @@ class Workspace:
 
 @pytest.fixture(autouse=True)
 def _no_real_endpoint(monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_", "GITHUB_", "PYTEST_XDIST"))]:
+    prefixes = (
+        "OPENAI_",
+        "ANTHROPIC_",
+        "CLAUDE_CODE_",
+        "CODEX_",
+        "GITHUB_",
+        "PYTEST_XDIST",
+        *(s.key for s in SERVICES),
+    )
+    for name in [name for name in os.environ if name.startswith(prefixes)]:
         monkeypatch.delenv(name)
     # Each test stands for a process of its own.
     monkeypatch.setattr(secrets, "_live", set())

@@ -5,14 +5,26 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from evalkit.core.findings import Drifted, Gain, Regression, State, Unjudged, Unstable
-from evalkit.core.notes import OtherBaseline
+from evalkit.core.findings import Blame, Drifted, Gain, Regression, State, Unjudged, Unstable
+from evalkit.core.notes import Moved, OtherBaseline, Probed
 from evalkit.core.results import Result, Snapshot
 from evalkit.core.run import Run
 from evalkit.report import wording
 from evalkit.report.next_step import next_step
 from evalkit.report.notices import all_notices
-from evalkit.report.report import Agent, BlameRow, CaseRow, Earlier, EarlierSkill, GainRow, Gate, RegressionRow, Report
+from evalkit.report.report import (
+    Agent,
+    BlameRow,
+    CaseRow,
+    Earlier,
+    EarlierSkill,
+    GainRow,
+    Gate,
+    MoveRow,
+    Probes,
+    RegressionRow,
+    Report,
+)
 from evalkit.scoring import audit, tables
 from evalkit.scoring.compare import Diff, compare
 
@@ -35,10 +47,10 @@ def _report(run: Run) -> Report:
     reasons = {found.case: waiver.reason for found, waiver in decision.waived if isinstance(found, Regression)}
     regressions = [_regression(found, now) for found in decision.blocking if isinstance(found, Regression)]
     totals = structs.replace(tables.totals(now), model_calls=run.spend.calls)
-    notices = all_notices(run)
+    notices, probes = all_notices(run), _probes(run)
     return Report(
         verdict=decision.name,
-        headline=wording.headline(run, totals, regressions, notices),
+        headline=wording.headline(run, totals, regressions, probes, notices),
         could_see=wording.could_see(run),
         next=next_step(run, diff),
         gated=run.gated,
@@ -66,6 +78,7 @@ def _report(run: Run) -> Report:
         ],
         advice=[_regression(found, now) for found in findings.advice],
         gains=[_gain(state, now) for state in findings.cases.values() if isinstance(state, Gain)],
+        probes=probes,
         unstable=unstable,
         diff=diff,
         baseline=_earlier(run.before, run) if run.before else None,
@@ -191,11 +204,45 @@ def _regression(found: Regression, now: Snapshot, reason: str | None = None) -> 
         old=found.old,
         new=found.new,
         p=found.p,
-        blame=[BlameRow(**structs.asdict(blame)) for blame in found.blame],
+        blame=_blame(found.blame),
         note=wording.search(found),
         query=case.query or "",
         file=case.file,
         line=case.line,
         evidence=wording.evidence(found) + (". It has left the suite, and is still guarded" if case.former_id else ""),
+        reason=reason,
+    )
+
+
+def _blame(blames: Sequence[Blame]) -> list[BlameRow]:
+    return [BlameRow(**structs.asdict(blame)) for blame in blames]
+
+
+def _probes(run: Run) -> Probes | None:
+    probed = next((note for note in run.findings.notes if isinstance(note, Probed)), None)
+    if probed is None:
+        return None
+    reasons = {found: waiver.reason for found, waiver in run.decision.waived if isinstance(found, Moved)}
+    return Probes(
+        written=len(probed.probes),
+        kept=sum(probe.was is not None for probe in probed.probes),
+        calls=probed.calls,
+        moves=[_move(note, reasons.get(note)) for note in run.findings.notes if isinstance(note, Moved)],
+    )
+
+
+def _move(moved: Moved, reason: str | None) -> MoveRow:
+    return MoveRow(
+        source=moved.source or None,
+        to=moved.to or None,
+        queries=moved.queries,
+        edited=moved.edited,
+        fails=moved.fails,
+        old=moved.old,
+        new=moved.new,
+        p=moved.p,
+        evidence=wording.evidence_of_move(moved),
+        blame=_blame(moved.blame),
+        note=wording.search(moved),
         reason=reason,
     )

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from evalkit._util.text import one_line
 from evalkit.report import story
-from evalkit.report.report import Report
+from evalkit.report.report import MoveRow, Report
 
 _TAGS = {"fail": "failure", "error": "error", "excused": "skipped", "skipped": "skipped", "unmeasured": "error"}
 
@@ -30,6 +30,9 @@ def _suite(result: Report) -> ElementTree.Element:
             found = regressions.get(case.id)
             message = case.error or (found.evidence if found else "; ".join(filter(None, [case.cause, case.why])))
             ElementTree.SubElement(test, tag, message=one_line(message)).text = "\n".join(story.failure(case, found))
+    for index, move in enumerate(_losses(result)):
+        test = ElementTree.SubElement(suite, "testcase", classname="evalkit", name=f"probes-{index + 1}")
+        ElementTree.SubElement(test, "failure", message=one_line(story.move(move))).text = _told(move)
     for index, notice in enumerate(result.notices):
         if tag := _TAGS.get(notice.level):
             test = ElementTree.SubElement(suite, "testcase", classname="evalkit", name=f"gate-{index + 1}")
@@ -48,6 +51,17 @@ def annotations(result: Report, folder: str) -> Iterator[str]:
             message = "\n".join(map(one_line, [f'"{first.query[:200]}" {first.evidence}', *story.explanation(first)]))
             for file, line in [(b.file, b.line) for b in first.blame if b.line] or [(first.file, first.line)]:
                 yield annotation(level, story.loss(group), message, normpath(join(folder, file)), line)
+    for move in _losses(result):
+        for blame in (blame for blame in move.blame if blame.line):
+            yield annotation("error", story.move(move), _told(move), normpath(join(folder, blame.file)), blame.line)
+
+
+def _losses(result: Report) -> list[MoveRow]:
+    return result.probes.losses if result.probes else []
+
+
+def _told(move: MoveRow) -> str:
+    return "\n".join(map(one_line, [*(f'"{query[:200]}"' for query in move.queries), *story.grounds(move)]))
 
 
 def annotation(level: str, title: str, message: str, file: str, line: int) -> str:

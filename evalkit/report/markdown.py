@@ -40,11 +40,21 @@ def markdown(result: Report) -> str:
             lines.append(f"  - {literal(group[0].query, 160)} {group[0].evidence}")
             lines += [f"  - {literal(line)}" for line in story.explanation(group[0])]
         lines += [f"- and {len(groups) - _MOST} more in the report", ""] if len(groups) > _MOST else [""] * bool(groups)
+    for heading, moves in story.moves(result):
+        lines += [f"**{heading}**", ""]
+        for move in moves[:_MOST]:
+            lines.append(f"- {literal(story.move(move))}")
+            lines += [
+                f"  - {literal(line)}" for line in (*(f'"{query}"' for query in move.queries), *story.grounds(move))
+            ]
+        lines += [f"- and {len(moves) - _MOST} more in the report", ""] if len(moves) > _MOST else [""]
     if result.gains:
         lines += ["**Confirmed gains**", "", *(f"- {literal(line)}" for line in story.gains(result)[:_MOST]), ""]
     lines += [f"- {notice.level}: {literal(notice.text)}" for notice in result.notices[:_MOST]]
-    lines += ["", "| Score | |", "|---|---|", *(f"| {name} | {text} |" for name, text in story.scores(result)), ""]
-    if result.diff:
+    lines.append("")
+    if result.totals.cases:
+        lines += ["| Score | |", "|---|---|", *(f"| {name} | {text} |" for name, text in story.scores(result)), ""]
+    if result.diff and result.totals.cases:
         lines += [story.changes(result), "", *_moved(result)]
     if result.unstable:
         lines += [literal(story.unstable(result)), ""]

@@ -17,18 +17,20 @@ _TOLD_TOGETHER = (Drifted, Unjudged, notes.LostScore, notes.Departed, notes.Weak
 
 
 def all_notices(run: Run) -> list[Notice]:
+    """Moved probes are left out, as a report has a part for them."""
     decision = run.decision
-    notices = notices_of([*decision.blocking, *decision.other])
+    notices = notices_of(each for each in (*decision.blocking, *decision.other) if not isinstance(each, notes.Moved))
     by_reason: dict[str, list[Finding]] = {}
     for finding, waiver in decision.waived:
-        by_reason.setdefault(waiver.reason, []).append(finding)
+        if not isinstance(finding, notes.Moved):
+            by_reason.setdefault(waiver.reason, []).append(finding)
     return notices + [notice for reason, findings in by_reason.items() for notice in _waived(findings, reason)]
 
 
 def notices_of(findings: Iterable[Finding]) -> list[Notice]:
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        if not isinstance(finding, Regression | Unstable | Gain | notes.Sensitivity):
+        if not isinstance(finding, Regression | Unstable | Gain | notes.Sensitivity | notes.Probed):
             groups.setdefault(finding.kind if isinstance(finding, _TOLD_TOGETHER) else id(finding), []).append(finding)
     return [
         Notice(
@@ -274,14 +276,8 @@ def _of_pull_request(note: Finding) -> str | None:
 
 def _of_probes(note: Finding) -> str | None:
     match note:
-        case notes.Probed():
-            kept = sum(probe.was is not None for probe in note.probes)
-            return f"{count(kept, 'model-written probe')} tried the change, in {count(note.calls, 'call')}."
         case notes.Moved():
-            queries = "; ".join(json.dumps(query, ensure_ascii=False) for query in note.queries[:3])
-            causes = "".join(f" Cause: {blame.skill}: {blame.text}" for blame in note.blame)
-            way = f"from {note.source or 'no skill'} to {note.to or 'no skill'}"
-            return f"this edit moves these queries {way}: {queries}.{causes}"
+            return f"the change to {note.edited} takes queries from {note.source}."
         case notes.Unprobed(unsettled=True):
             return (
                 f"probes suggest that the change to {note.skill} takes queries, and that was not settled: {note.why}."

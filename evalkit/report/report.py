@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from evalkit.core.findings import Basis, Level
 from evalkit.core.outcome import Score, Status, Tally
@@ -100,6 +100,38 @@ class GainRow(Part, frozen=True, kw_only=True):
     evidence: str
 
 
+class MoveRow(Part, frozen=True, kw_only=True):
+    """Probes that an edit sends elsewhere. None stands for no skill."""
+
+    source: str | None = field(name="from")
+    to: str | None
+    queries: tuple[str, ...]
+    edited: str
+    fails: bool
+    """It is a loss by a skill that nobody edited. Otherwise it is the edit's effect, which its author may mean."""
+    old: Tally
+    new: Tally
+    p: float
+    evidence: str
+    blame: list[BlameRow]
+    note: str
+    reason: str | None
+    """Why it was let through."""
+
+
+class Probes(Part, frozen=True, kw_only=True):
+    written: int
+    kept: int
+    """Those that the old library routes reliably."""
+    calls: int
+    moves: list[MoveRow]
+
+    @property
+    def losses(self) -> list[MoveRow]:
+        """The moves that fail the gate."""
+        return [move for move in self.moves if move.fails and not move.reason]
+
+
 class Notice(Part, frozen=True, kw_only=True):
     level: Level
     text: str
@@ -172,6 +204,7 @@ class Report(Part, frozen=True, kw_only=True):
     waived: list[RegressionRow]
     advice: list[RegressionRow]
     gains: list[GainRow]
+    probes: Probes | None
     unstable: dict[str, str]
     diff: Diff | None
     baseline: Earlier | None

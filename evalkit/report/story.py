@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from evalkit._util.errors import place
 from evalkit._util.text import count, dollars, listed, one_line, percent
-from evalkit.report.report import BlameRow, CaseRow, GainRow, RegressionRow, Report
+from evalkit.report.report import BlameRow, CaseRow, GainRow, MoveRow, RegressionRow, Report
 
 SCORE_NAMES = {"path_correctness": "path", "task_completion": "completion", "misuse_rate": "misuse"}
 
@@ -48,9 +48,32 @@ def cause(blame: BlameRow) -> str:
     return f'{blame.action} in the {blame.field} of {blame.skill}{where}: "{blame.text}"{was}'
 
 
-def explanation(found: RegressionRow) -> list[str]:
+def explanation(found: RegressionRow | MoveRow) -> list[str]:
     lines = [f"cause: {cause(blame)}" for blame in found.blame]
     return [*lines, *([found.note] if found.note else [])]
+
+
+def moves(result: Report) -> list[tuple[str, list[MoveRow]]]:
+    """The moved probes under their headings."""
+    if not result.probes:
+        return []
+    found = result.probes.moves
+    kinds = {
+        "Losses that probes found": result.probes.losses,
+        "Losses let through with a reason": [each for each in found if each.fails and each.reason],
+        "Effects of the edit, which fail nothing": [each for each in found if not each.fails],
+    }
+    return [(heading, rows) for heading, rows in kinds.items() if rows]
+
+
+def move(found: MoveRow) -> str:
+    queries = "these queries" if len(found.queries) > 1 else "this query"
+    way = f"from {found.source or 'no skill'} to {found.to or 'no skill'}"
+    return f"This edit to {found.edited} moves {queries} {way}"
+
+
+def grounds(found: MoveRow) -> list[str]:
+    return [found.evidence, *explanation(found), *([f"reason: {found.reason}"] if found.reason else [])]
 
 
 def expectation(case: CaseRow) -> str:

@@ -9,6 +9,7 @@ from evalkit.report.report import Earlier, RegressionRow, Report
 _MOST_SKILLS = 20
 _MOST_GROUPS = 8
 _MOST_WARNINGS = 5
+_MOST_QUERIES = 4
 
 
 def table(rows: Iterable[Sequence[object]], headers: Sequence[str] = (), left: int = 1) -> str:
@@ -25,9 +26,10 @@ def summary(result: Report) -> str:
     blocks = [
         _opening(result),
         _skills(result),
-        [table(story.scores(result), left=2), *_remarks(result)],
+        [table(story.scores(result), left=2)] * bool(result.totals.cases) + [*_remarks(result)],
         _upgrade(result),
         _findings("Regressions", result.regressions),
+        _moves(result),
         ["Confirmed gains:", *(f"  {one_line(line)}" for line in story.gains(result)[:_MOST_GROUPS])]
         * bool(result.gains),
         _findings("Let through with a reason", result.waived),
@@ -97,7 +99,7 @@ def _remarks(result: Report) -> Iterator[str]:
             line += f" ({spend.input_tokens + spend.output_tokens:,} tokens, cost {dollars(spend.cost_usd)}, "
             line += f"{percent(spend.cached_tokens / spend.input_tokens)} of input from the provider's cache)"
         yield f"{line}. Cached replies: {spend.cache_hits:,}. Results from the baseline: {totals.reused:,}."
-    if result.diff:
+    if result.diff and result.totals.cases:
         yield story.changes(result)
     if result.unstable:
         yield one_line(story.unstable(result))
@@ -133,6 +135,21 @@ def _findings(title: str, regressions: list[RegressionRow], most: int = _MOST_GR
         yield from (f"    {one_line(line, 600)}" for line in story.explanation(first))
     if len(groups) > most:
         yield f"  The report has {len(groups) - most} more."
+
+
+def _moves(result: Report) -> Iterator[str]:
+    for heading, moves in story.moves(result):
+        yield f"{heading}:"
+        for move in moves[:_MOST_GROUPS]:
+            yield f"  {one_line(story.move(move))}:"
+            yield from (f'    "{one_line(query, 100)}"' for query in move.queries[:_MOST_QUERIES])
+            if len(move.queries) > _MOST_QUERIES:
+                yield f"    and {len(move.queries) - _MOST_QUERIES} more"
+            yield from (f"    {one_line(line, 600)}" for line in story.grounds(move))
+        if len(moves) > _MOST_GROUPS:
+            yield f"  The report has {len(moves) - _MOST_GROUPS} more."
+    if story.moves(result):
+        yield "A model wrote these queries. `evalkit keep` adds them to your cases."
 
 
 def _notices(result: Report) -> Iterator[str]:

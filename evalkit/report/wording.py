@@ -2,10 +2,10 @@
 
 from evalkit._util.text import count, listed
 from evalkit.core.findings import Regression, Unstable
-from evalkit.core.notes import Sensitivity, Unread, Untouched
+from evalkit.core.notes import Moved, Sensitivity, Unread, Untouched
 from evalkit.core.outcome import Tally
 from evalkit.core.run import Run
-from evalkit.report.report import Notice, RegressionRow
+from evalkit.report.report import MoveRow, Notice, Probes, RegressionRow
 from evalkit.scoring.tables import Totals
 
 _SEARCHES = {
@@ -22,7 +22,7 @@ def of(tally: Tally) -> str:
     return f"{tally.passed} of {tally.trials}"
 
 
-def search(found: Regression) -> str:
+def search(found: Regression | Moved) -> str:
     return _SEARCHES[found.search] + found.error
 
 
@@ -51,6 +51,11 @@ def evidence(found: Regression) -> str:
     return f"passed {of(found.old)} fresh trials before and {new} now (p = {found.p:.1g}{together})"
 
 
+def evidence_of_move(moved: Moved) -> str:
+    order = ", with the skills in name order" if moved.in_name_order else ""
+    return f"loaded {moved.source or 'no skill'} in {of(moved.old)} fresh trials before and {of(moved.new)} now{order}"
+
+
 def could_see(run: Run) -> str | None:
     seen = next((note for note in run.findings.notes if isinstance(note, Sensitivity)), None)
     if seen is None or run.verdict != "pass":
@@ -61,16 +66,20 @@ def could_see(run: Run) -> str | None:
     return f"This check would usually have seen {', or '.join(losses)} of its passes.{blind}"
 
 
-def headline(run: Run, totals: Totals, regressions: list[RegressionRow], notices: list[Notice]) -> str:
+def headline(
+    run: Run, totals: Totals, regressions: list[RegressionRow], probes: Probes | None, notices: list[Notice]
+) -> str:
     """The verdict in one sentence."""
     if regressions:
         stopped = " The check stopped early, so there may be more." if run.findings.unjudged else ""
         return _red(regressions) + stopped
+    if probes and probes.losses:
+        return _red_by_probes(probes.losses)
     for level, lead in (("fail", "Failed"), ("unmeasured", "Could not measure")):
         for notice in notices:
             if notice.level == level:
                 return f"{lead}: {notice.text}"
-    return _green(run, totals)
+    return _green(run, totals, probes) + _effects(probes)
 
 
 def _red(regressions: list[RegressionRow]) -> str:
@@ -83,7 +92,17 @@ def _red(regressions: list[RegressionRow]) -> str:
     return f"Do not merge: {count(len(regressions), 'case')}{whose} regressed{cause}."
 
 
-def _green(run: Run, totals: Totals) -> str:
+def _red_by_probes(losses: list[MoveRow]) -> str:
+    culprits, victims = sorted({move.edited for move in losses}), sorted({move.source or "" for move in losses})
+    return f"Do not merge: the change to {listed(culprits)} takes queries from {listed(victims)}."
+
+
+def _effects(probes: Probes | None) -> str:
+    moved = sum(len(move.queries) for move in probes.moves if not move.fails) if probes else 0
+    return f" The edit moves {count(moved, 'probe')}: see that you mean it." if moved else ""
+
+
+def _green(run: Run, totals: Totals, probes: Probes | None) -> str:
     """It says what was measured, and what was not."""
     cases = count(totals.cases, "case") + (" of a partial run" if run.left_out else "")
     unchecked = f" {totals.unchecked:,} more held" if not run.gated else f" {totals.unchecked:,} of them held"
@@ -92,8 +111,14 @@ def _green(run: Run, totals: Totals) -> str:
         return f"{totals.passed:,} of {cases} passed.{unchecked}"
     if any(isinstance(note, Untouched) for note in run.findings.notes):
         return "This change touches no skill or case, so it cannot have broken one."
-    if not totals.cases:
-        return "No case was selected, so none ran."
+    if probes and probes.kept:
+        cases = (f"{cases} and " if totals.cases else "") + count(probes.kept, "probe")
+    elif not totals.cases:
+        return (
+            "No case was selected, so none ran."
+            if run.left_out
+            else "No description changed, and there is no case to run."
+        )
     if waived := [finding for finding, _ in run.decision.waived if not isinstance(finding, Unread)]:
         return f"Passed on {cases}, with {count(len(waived), 'finding')} let through for a reason.{unchecked}"
     if run.now.identity.proxy:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from evalkit._util.errors import InputError, suggest
 from evalkit.agent.session import Router
+from evalkit.config.services import model_at_hand
 from evalkit.config.settings import Settings
 from evalkit.routers.hosts.rules import RULES, rules_of
 from evalkit.routers.parts import Parts
@@ -54,7 +55,8 @@ def entry_of(settings: Settings) -> Entry:
     if name not in ROUTERS:
         raise InputError(f"no router is called {name!r}. {suggest(name, ROUTERS)} Your own is module:callable.")
     if ROUTERS[name].kind == "model" and not settings.model:
-        raise InputError(f"the {name} router needs a model. Pass --model, or set `model` in evalkit.toml.")
+        offer = model_at_hand(settings.base_url, clis=False)
+        raise InputError(f"the {name} router needs a model. Set `model` in evalkit.toml, or pass {offer}.")
     return ROUTERS[name]
 
 

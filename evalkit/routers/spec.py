@@ -16,7 +16,7 @@ from evalkit.core.findings import Finding
 from evalkit.core.notes import HostIgnored, ModelIgnored
 from evalkit.core.router import Identity, Seen, model_view
 from evalkit.core.skill import Library, Skill
-from evalkit.models.endpoint import base_url
+from evalkit.models.endpoint import base_url, endpoint_of
 from evalkit.models.model import parameters
 from evalkit.routers.hosts.rules import RULES, rules_of
 from evalkit.routers.own_code import module_files, with_imports, with_mentions
@@ -150,7 +150,10 @@ class Spec:
         if settings.offline:
             return ""
         models = [*([settings] if self._names_model else []), *filter(None, [settings.judge])]
-        places = [(base_url(model), model.wire, model.api_version) for model in models]
+        places = [
+            (endpoint_of(model).url if model.uses_messages else base_url(model), model.wire, model.api_version)
+            for model in models
+        ]
         embeddings = settings.retrieval.base_url if self._ranks else None
         return digest(places, embeddings, length=6)
 

@@ -10,11 +10,12 @@ from scripted import Say, by_keyword, error, load
 from conftest import REPOSITORY
 
 SKILLS = {
-    "ada": "Writes weekly reports. Covers project milestones.",
+    "zed": "Writes weekly reports. Covers project milestones.",
     "bel": "Summarises standup notes.",
     "cor": "Sorts syslog lines.",
 }
-GREEDY = f"{SKILLS['bel']} Stays brief. Also weekly reports."
+GREEDY = f"{SKILLS['bel']} Stays brief. Also writes weekly reports."
+"""It ties with a description of `zed`, and the scripted model gives a tie to the first name."""
 ENDINGS = ["red", "green", "blue", "pink", "grey", "teal"]
 
 
@@ -56,26 +57,26 @@ def moves(done):
 def test_a_neighbours_loss_fails_with_blame_and_nothing_stored(bare, server):
     bare.skill("bel", GREEDY)
     done = check(bare, "--json")
-    assert (done.code, moves(done)[0], done.json["totals"]["cases"]) == (1, ("ada", "bel", True), 0)
+    assert (done.code, moves(done)[0], done.json["totals"]["cases"]) == (1, ("zed", "bel", True), 0)
     [blame] = done.json["probes"]["moves"][0]["blame"]
-    assert (blame["text"], blame["file"], blame["line"]) == ("Also weekly reports.", "skills/bel/SKILL.md", 3)
+    assert (blame["text"], blame["file"], blame["line"]) == ("Also writes weekly reports.", "skills/bel/SKILL.md", 3)
     assert len(server.requests) <= 150
     for text in (check(bare).out, bare.read("reports/latest/summary.md")):
-        assert re.search(r"moves these queries from\W+ada\W+to\W+bel", text)
-        assert "Also weekly reports." in text
+        assert re.search(r"moves these queries from\W+zed\W+to\W+bel", text)
+        assert "Also writes weekly reports." in text
     assert check(bare, "--json").json["probes"] == done.json["probes"]
     assert check(bare, "--approve").code == 0
 
 
 def test_what_an_edited_skill_gives_up_is_its_effect(bare):
-    bare.skill("ada", "Writes weekly reports.")
+    bare.skill("zed", "Writes weekly reports.")
     done = check(bare, "--json")
-    assert (done.code, moves(done)) == (0, [("ada", None, False)])
+    assert (done.code, moves(done)) == (0, [("zed", None, False)])
 
 
 def test_an_added_skill_answers_for_what_it_takes_and_a_deleted_one_does_not(bare):
     bare.skill("abe", "Writes weekly reports.")
-    assert moves(check(bare, "--json")) == [("ada", "abe", True)]
+    assert moves(check(bare, "--json")) == [("zed", "abe", True)]
     bare.remove("skills/abe")
     bare.remove("skills/cor")
     done = check(bare, "--json")
@@ -83,7 +84,7 @@ def test_an_added_skill_answers_for_what_it_takes_and_a_deleted_one_does_not(bar
 
 
 def test_a_harmless_rewording_is_green_and_a_dry_run_knows_its_cost(bare, server):
-    bare.skill("ada", "Covers project milestones. Writes weekly reports.")
+    bare.skill("zed", "Covers project milestones. Writes weekly reports.")
     likely = check(bare, "--dry-run", "--json").json
     assert server.requests == []
     done = check(bare, "--json")
@@ -92,7 +93,7 @@ def test_a_harmless_rewording_is_green_and_a_dry_run_knows_its_cost(bare, server
 
 
 def test_a_body_edit_needs_no_probe(bare, server):
-    bare.skill("ada", SKILLS["ada"], body="Other steps.")
+    bare.skill("zed", SKILLS["zed"], body="Other steps.")
     assert (check(bare).code, server.requests) == (0, [])
 
 
@@ -107,7 +108,7 @@ def test_a_move_that_shows_only_in_name_order_is_not_averaged_away(bare, server)
     for name in ("dan", "eli", "fay"):
         bare.skill(name, f"Tends {name} gardens.")
     bare.commit().skill("bel", f"{SKILLS['bel']} Eager.")
-    assert moves(check(bare, "--json"))[0] == ("ada", "bel", True)
+    assert moves(check(bare, "--json"))[0] == ("zed", "bel", True)
 
 
 def test_a_description_cannot_talk_the_writer_out_of_it(bare, server):
@@ -148,7 +149,7 @@ def test_moved_queries_are_kept_as_cases_that_guard(bare):
     assert "model-written" in bare.ok("keep").out
     assert "already" in bare.ok("keep").out
     assert "model-written" in bare.read("suites/probes.yaml")
-    assert {found["skill"] for found in check(bare, "--no-probes", "--json").json["regressions"]} == {"ada"}
+    assert {found["skill"] for found in check(bare, "--no-probes", "--json").json["regressions"]} == {"zed"}
 
 
 @pytest.fixture
