@@ -101,13 +101,13 @@ def test_a_move_that_shows_only_in_name_order_is_not_averaged_away(bare, server)
     def picking(asked):
         in_name_order = list(asked.skills) == sorted(asked.skills)
         return (
-            load("bel") if in_name_order and "Eager." in asked.system and "weekly" in asked.query else by_keyword(asked)
+            load("bel") if in_name_order and "Eager" in asked.system and "weekly" in asked.query else by_keyword(asked)
         )
 
     server.script = writing(picking)
     for name in ("dan", "eli", "fay"):
         bare.skill(name, f"Tends {name} gardens.")
-    bare.commit().skill("bel", f"{SKILLS['bel']} Eager.")
+    bare.commit().skill("bel", f"{SKILLS['bel']} Eager, and weekly.")
     assert moves(check(bare, "--json"))[0] == ("zed", "bel", True)
 
 

@@ -47,6 +47,15 @@ def test_another_endpoint_is_measured_and_only_its_hash_is_kept(agent):
     assert (done.code, "127.0.0.1" in agent.read(BASELINE)) == (3, False)
 
 
+def test_anthropics_address_counts_for_claude_alone(tmp_path, monkeypatch):
+    def endpoints():
+        return [Spec(Settings(model=model), tmp_path).endpoint for model in ("claude-haiku-5-5", "gpt-6-luna")]
+
+    claude, other = endpoints()
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:1")
+    assert (endpoints()[0] != claude, endpoints()[1]) == (True, other)
+
+
 @pytest.mark.parametrize("router", ["agent", "choice", "inline", "shortlist", "lexical", "mine:pick"])
 def test_a_skill_that_models_may_not_invoke_is_in_no_catalogue(agent, router):
     agent.write(
