@@ -24,7 +24,7 @@ COMMANDS = {
     "route": "put one query to the router; under a proxy, explain the ranking",
     "lint": "check skills and suites with no model",
     "index": "write the skill index and the lock file",
-    "compare": "run several profiles or routers side by side",
+    "compare": "run several models, profiles or routers side by side, and say which is best",
     "diff": "compare two runs or baselines",
     "mutate": "test the suite: which spoiled descriptions would the gate miss?",
     "generate": "draft the kinds of case that skills lack",

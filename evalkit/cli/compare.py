@@ -1,31 +1,48 @@
 """`evalkit compare`."""
 
+import re
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import structs
 
 from evalkit._util.errors import InputError
-from evalkit._util.text import one_line
-from evalkit.cli import shared
-from evalkit.config.settings import Config
-from evalkit.core.case import safe_id
+from evalkit._util.text import count, dollars, one_line
+from evalkit._util.waiting import wait_for
+from evalkit.cli import shared, sheets
+from evalkit.config.services import OPENAI
+from evalkit.config.settings import DEFAULT_PROFILE, Config
+from evalkit.models.endpoint import endpoint_of
 from evalkit.project.contents import project_root
-from evalkit.report.comparison import comparison, comparison_tables
+from evalkit.report.comparison import sheet_of
 from evalkit.routers.registry import NO_SKILLS, STRATEGIES
-from evalkit.store.folder import claim
-from evalkit.workflows.commands import evaluate_all
+from evalkit.store.folder import withdraw_reports
+from evalkit.tools.compare import Lineup, compare, forecasts
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
-from evalkit.workflows.planning import dry_run
-from evalkit.workflows.publish import cleared_outputs, default_out, publish
+
+_AT_AN_ADDRESS = re.compile(r"@(?=\w+://|localhost\b|[\w.-]+:\d+(?:/|$))")
+"""A model's own name may have an @ in it too."""
 
 
 def arguments(parser: ArgumentParser) -> None:
     shared.add_project(parser)
+    parser.add_argument(
+        "--models",
+        type=_names,
+        metavar="A,B",
+        help="models to try on one profile; NAME@URL for one at another endpoint",
+    )
     parser.add_argument("--profiles", type=_names, metavar="A,B", help="the profiles to compare (default: all)")
     parser.add_argument(
         "--routers", type=_names, metavar="A,B", help=f"routers to try on one profile, such as {','.join(STRATEGIES)}"
     )
-    parser.add_argument("--out", metavar="DIR", help="each side gets a folder here (default: reports/latest/compare)")
+    parser.add_argument(
+        "--out", metavar="DIR", help="where report.html and each side's folder go (default: reports/latest/compare)"
+    )
     parser.add_argument("--dry-run", action="store_true", help="say what would run, and the cost")
     shared.add_agent(parser)
 
@@ -35,44 +52,88 @@ def _names(text: str) -> list[str]:
 
 
 def main(args: Namespace) -> int:
-    sides = _sides(args)
+    lineup = Lineup(_sides(args), repeats=bool(args.models or args.effort), one_budget=bool(args.models))
     if args.dry_run:
-        return shared.print_forecasts(
-            args, [dry_run(side, Options()) | {"profile": name} for name, side in sides.items()]
-        )
-    top = Path(args.out) if args.out else default_out(args.path)
-    claim(top)
-    top = top if args.out else top / "compare"
-    done = {}
+        return _print_forecasts(args, forecasts(lineup))
+    top = sheets.cleared_folder(args)
+    for folder in lineup.folders.values():
+        withdraw_reports(top / folder)
     with shared.progress() as watch:
-        for name, side in sides.items():
-            outputs = cleared_outputs(args.path, top / safe_id(name))
-            runs = evaluate_all([side], Options(cache=not args.no_cache, watch=watch), outputs.out)
-            [done[name]] = publish(runs, outputs)
-    result = comparison(done)
-    if args.json:
-        shared.print_json(result)
-    else:
-        print(f"{comparison_tables(result)}\n\nReports: {one_line(shared.shown_path(top))}")
-    return 3 if any(side["errored"] or not side["cases"] for side in result["sides"].values()) else 0
+        result = wait_for(compare(lineup, Options(cache=not args.no_cache, watch=watch), top))
+    sheets.show(args, result, sheet_of(result), top)
+    return 0 if result.is_whole else 3
+
+
+def _print_forecasts(args: Namespace, plans: list[dict[str, Any]]) -> int:
+    if args.json or all(plan["most_calls"] == plan["model_calls"] for plan in plans):
+        return shared.print_forecasts(args, plans)
+    for plan in plans:
+        first, most = (f"{plan[a]:,} calls (cost {dollars(plan[b])})" for a, b in _FIRST_AND_MOST)
+        print(one_line(f"{plan['profile']}: {count(plan['to_run'], 'case')}. About {first} at first, at most {most}."))
+    print("A side gets no more trials once it is beaten, or too close to the others to matter. --effort sets the most.")
+    return 0
+
+
+_FIRST_AND_MOST = (("model_calls", "cost_usd"), ("most_calls", "most_cost_usd"))
 
 
 def _sides(args: Namespace) -> dict[str, Project]:
     """Those named; or else every profile and no skills at all; or, with one profile, each loading strategy."""
-
-    def side(profile: str | None, router: str | None = None) -> Project:
-        project = open_project(args.path, profile, shared.overrides(args) | ({"router": router} if router else {}))
-        project.baseline = None
-        return project
-
     config = Config(project_root(args.path))
     profiles, routers = args.profiles or [], args.routers or []
-    if not profiles and not routers:
+    by_default = not (profiles or routers or args.models is not None)
+    if by_default:
         live = [name for name in config.profiles if not config.settings(name, {}).offline]
         profiles = live if len(live) > 1 and not args.profile else []
-        has_model = config.settings(args.profile or "default", shared.overrides(args)).model
+        has_model = config.settings(args.profile or DEFAULT_PROFILE, shared.overrides(args)).model
         routers = [] if not has_model else [NO_SKILLS] if profiles else list(STRATEGIES)
-    sides = {name: side(name) for name in profiles} | {name: side(args.profile, name) for name in routers}
+    sides = {name: _open(args, name) for name in profiles}
+    sides |= {name: _open(args, args.profile, router=name) for name in routers}
+    if by_default and NO_SKILLS in routers and not _checks_a_task(sides[NO_SKILLS]):
+        del sides[NO_SKILLS]
+    if args.models is not None:
+        models = _models(args, config)
+        if shared_name := sides.keys() & models.keys():
+            raise InputError(f"{min(shared_name)!r} names both a profile and a model. Drop it from one of the lists.")
+        sides |= models
+        if len(sides) < 2:
+            raise InputError("--models needs two or more, such as --models A,B. `evalkit run --model A` measures one.")
     if not sides:
-        raise InputError("there is nothing to compare. Pass --model, or name --profiles or --routers.")
+        raise InputError("there is nothing to compare. Name --models, --profiles or --routers.")
+    return sides
+
+
+def _open(args: Namespace, profile: str | None, **settings: str | None) -> Project:
+    given = {key: value for key, value in settings.items() if value}
+    return replace(open_project(args.path, profile, shared.overrides(args) | given), baseline=None)
+
+
+def _checks_a_task(project: Project) -> bool:
+    checks = (step.expect for case in project.cases for step in case.steps)
+    return any(each.task_checks or (each.rubric and project.settings.judge) for each in checks)
+
+
+def _models(args: Namespace, config: Config) -> dict[str, Project]:
+    """The profile with each model in turn. The judge stays the profile's, so that all are judged alike."""
+    if args.model or args.routers:
+        raise InputError("--models cannot go with --model or --routers. List every model in it, and give one --router.")
+    usual = config.settings(args.profile or DEFAULT_PROFILE, shared.overrides(args))
+    entries = [(*_AT_AN_ADDRESS.split(entry, maxsplit=1), "")[:2] for entry in args.models]
+    uses, sides = Counter(model for model, _ in entries), dict[str, Project]()
+    for model, url in entries:
+        if not model or "://" in model:
+            raise InputError("--models has an address with no model. Write it like NAME@http://127.0.0.1:8000/v1.")
+        project = _open(args, args.profile, model=model, base_url=url)
+        if not project.router.noisy:
+            raise InputError(f"the {project.router.identity.router} router calls no model. Add --router agent.")
+        settings = structs.replace(project.settings, judge=usual.judge)
+        if model != usual.model:
+            settings.price = None  # the configured price is another model's
+        if url and usual.base_url and url.rstrip("/") != usual.base_url.rstrip("/"):
+            # These were set for the profile's own server, and its key is not for this one.
+            settings.api_key_env, settings.api_version, settings.wire = OPENAI.key, None, None
+        address = urlsplit(endpoint_of(settings).url).netloc
+        if (name := f"{model}@{address}" if uses[model] > 1 else model) in sides:
+            raise InputError(f"--models has {model!r} twice at one host and port. Drop one, or make each a profile.")
+        sides[name] = replace(project, settings=settings)
     return sides

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evalkit.config.settings import ModelSettings, Settings
 from evalkit.core.messages import Backend, Reply
+from evalkit.core.usage import Spend
 from evalkit.models.budget import Budget
 from evalkit.models.cache import Cache
 from evalkit.models.client import Client
@@ -21,9 +22,10 @@ class Access:
         read_cache: bool = True,
         recording: dict[str, Reply] | None = None,
         backend: Backend | None = None,
+        spent: Spend | None = None,
     ) -> None:
         """Given a `recording`, nothing else answers. `backend` takes the place of the settings' endpoint."""
-        self.budget = Budget(settings)
+        self.budget = Budget(settings, spent)
         self.replies = recording or {}
         self._settings, self._read_cache = settings, read_cache
         self._backend = backend if recording is None else Playback()

@@ -18,14 +18,15 @@ DEFAULT_LOCAL_TOKENS = 250_000_000
 class Budget:
     """A call starts only if it fits beside all those in flight, each reckoned at the dearest seen so far."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.spend = Spend()
+    def __init__(self, settings: Settings, earlier: Spend | None = None) -> None:
+        """What the command has spent `earlier` counts against the limits, and is no part of `spend`."""
+        self.spend, self._earlier = Spend(), earlier or Spend()
         self._max_calls = settings.max_calls
         self._max_cost = DEFAULT_DOLLARS if settings.max_cost is None else settings.max_cost
         self._cost_was_set = settings.max_cost is not None
         self._max_tokens = settings.max_tokens
         self._max_unpriced = settings.max_tokens or (DEFAULT_LOCAL_TOKENS if _runs_here(settings) else DEFAULT_TOKENS)
-        self._tokens = 0
+        self._tokens = self._earlier.input_tokens + self._earlier.output_tokens
         self._held_tokens, self._held_cost, self._flying = 0, 0.0, 0
         self._longest_output = 0
         self._undercount = 1.0
@@ -42,7 +43,7 @@ class Budget:
         if price is None and self._cost_was_set:
             raise InputError("--max-cost needs the model's price, which is unknown. Set `price`, or use --max-tokens.")
         while True:
-            if self._max_calls is not None and self.spend.calls >= self._max_calls:
+            if self._max_calls is not None and self._earlier.calls + self.spend.calls >= self._max_calls:
                 raise Halt(f"the limit of {self._max_calls:,} calls is reached. Raise --max-calls.")
             expected = Usage(input=int(estimate * self._undercount), output=self._longest_output)
             if price and (price.cache_write or 0) > price.input:
@@ -66,7 +67,7 @@ class Budget:
             self._landed.set()
 
     def _excess(self, tokens: int, dollars: float, priced: bool) -> str:
-        if (self.spend.cost_usd or 0) + self._held_cost + dollars > self._max_cost:
+        if (self._earlier.cost_usd or 0) + (self.spend.cost_usd or 0) + self._held_cost + dollars > self._max_cost:
             return f"the next call would pass the limit of ${self._max_cost:g}. Raise --max-cost."
         limit = self._max_tokens if priced else self._max_unpriced
         if limit and self._tokens + self._held_tokens + tokens > limit:

@@ -1,56 +1,237 @@
-"""Several agents side by side, and what each skill is worth against having none."""
+"""Several agents side by side: the document of `compare --json`, and its words, tables and plots."""
 
-from typing import Any
+from collections.abc import Iterator
 
-from msgspec import to_builtins
+from msgspec import Struct
 
-from evalkit._util.text import dollars, one_line, percent
-from evalkit.report.report import Report
-from evalkit.report.terminal import table
+from evalkit._util.text import count, dollars, listed, percent
+from evalkit.core.answers import Pairing
+from evalkit.core.usage import Spend
+from evalkit.report.plots.charts import Bar, Bars, Dot, Plot, rate_axis, round_axis
+from evalkit.report.plots.sheet import Cell, Section, Sheet, Table, Tone, between, points
+from evalkit.report.report import Notice
+from evalkit.scoring.tables import RATES, Totals
 
-Document = dict[str, Any]
-
-
-def comparison(results: dict[str, Report]) -> Document:
-    sides = {
-        name: to_builtins(result.totals)
-        | {key: to_builtins(getattr(result, key)) for key in ("router", "model", "proxy", "notices")}
-        for name, result in results.items()
-    }
-    skills = sorted({skill for result in results.values() for skill in result.skills})
-    completion = {
-        skill: {name: getattr(result.skills.get(skill), "task_completion", None) for name, result in results.items()}
-        for skill in skills
-    }
-    measured = {skill: rates for skill, rates in completion.items() if any(r is not None for r in rates.values())}
-    return {"format": 1, "sides": sides, "task_completion": measured}
+_SCORE_NAMES = {"path": "path correctness", "completion": "task completion"}
 
 
-def comparison_tables(result: Document) -> str:
-    sides = result["sides"]
-    rows = [
-        [
-            name + (" (a proxy)" if side["proxy"] else ""),
-            *(percent(side[key]) for key in ("path_correctness", "task_completion", "misuse_rate")),
-            f"{side['tokens_per_case']:,.0f}" if side["tokens_per_case"] else "-",
-            dollars(side["cost_usd"]),
-            "-" if side["median_seconds"] is None else f"{side['median_seconds']:.2f}",
-            side["errored"],
-        ]
-        for name, side in sides.items()
-    ]
-    blocks = [table(rows, ["", "path", "completion", "misuse", "tokens a case", "cost", "median seconds", "errored"])]
-    if result["task_completion"]:
-        rates = [[skill, *map(percent, by_side.values())] for skill, by_side in result["task_completion"].items()]
-        blocks.append(table(rates, ["completion by skill", *sides]))
-    if any(side["unchecked"] and side["path_correctness"] is None for side in sides.values()):
-        blocks.append(
-            "With no skills, only cases that check a task are run, so its tokens and time are of those alone."
+class SideScores(Totals, kw_only=True):
+    router: str
+    model: str | None
+    proxy: bool
+    notices: list[Notice]
+    trials: int
+    """Those that were measured, over all its cases."""
+    errored_trials: int
+    error: str
+    cost_per_1000_cases: float | None
+    spend: Spend
+    folder: str
+    """Of its first run and that run's report."""
+
+
+class SkillRow(Struct, kw_only=True):
+    cases: int
+    path_correctness: dict[str, float | None]
+    task_completion: dict[str, float | None]
+    """Each by side."""
+    beaten: list[str]
+    """The sides that another is shown to beat on these cases."""
+
+
+class Comparison(Struct, kw_only=True):
+    format: int = 1
+    best: list[str]
+    """The sides that no other is shown to beat."""
+    unmeasured: list[str]
+    """Those with so many errors in their first run that they were compared with none."""
+    cut_short: str
+    """The error that ended the further trials."""
+    repeated: bool
+    """Whether further trials were allowed."""
+    date: str
+    sides: dict[str, SideScores]
+    differences: list[Pairing]
+    skills: dict[str, SkillRow]
+    task_completion: dict[str, dict[str, float | None]]
+    """By skill and side, for the skills that have any."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.unmeasured or self.cut_short or any(side.errored for side in self.sides.values()))
+
+
+def sheet_of(result: Comparison) -> Sheet:
+    has_winner = len(result.best) == 1 and len(result.sides) > 1
+    return Sheet(
+        headline=("" if result.is_whole else "Not fully measured. ") + _verdict(result),
+        tone="warn" if not result.is_whole else "good" if has_winner else "",
+        remarks=list(_remarks(result)),
+        problems=list(_problems(result)),
+        facts={"cases": f"{max(side.cases for side in result.sides.values()):,}", "date": result.date},
+        sections=[_scores(result), *_differences(result), *_skills(result)],
+    )
+
+
+def _verdict(result: Comparison) -> str:
+    best, losers = result.best, _losers(result)
+    if len(result.sides) == 1:
+        return f"Only {next(iter(result.sides))} was run, so there is nothing to compare."
+    if not result.differences:
+        return "No two sides have a measured score in common."
+    if not best:
+        return "None is best: each is beaten by another."
+    if len(best) == 1:
+        return (
+            f"{best[0]} is best on these cases: it beats {listed(losers)}."
+            if _beats_all(result)
+            else (f"{best[0]} is best on these cases: each of the others is beaten.")
         )
-    errors = [
-        f"{name}: {n['text']}"
-        for name, side in sides.items()
-        for n in side["notices"]
-        if side["errored"] and n["level"] == "unmeasured"
+    behind = f" Beaten: {listed(losers)}." if losers else ""
+    if any(each.gap.sign for each in _among_best(result)):
+        return f"No one is best: {listed(best, 5)} are better at different scores.{behind}"
+    return f"Cannot tell them apart: {listed(best, 5)}.{behind}"
+
+
+def _losers(result: Comparison) -> list[str]:
+    compared = {name for each in result.differences for name in (each.a, each.b)}
+    return [name for name in result.sides if name in compared and name not in result.best]
+
+
+def _beats_all(result: Comparison) -> bool:
+    return {each.b for each in result.differences if each.a in result.best and each.gap.sign} >= set(_losers(result))
+
+
+def _among_best(result: Comparison) -> list[Pairing]:
+    return [each for each in result.differences if each.a in result.best and each.b in result.best]
+
+
+def _remarks(result: Comparison) -> Iterator[str]:
+    if (close := _among_best(result)) and not any(each.gap.sign for each in close):
+        score = close[0].score
+        most = max(each.gap.most for each in close if each.score == score)
+        more = "More cases, or more --effort," if result.repeated else "Further trials, with --effort standard,"
+        yield f"Any gap in {_SCORE_NAMES[score]} is under {most * 100:.1f} points. {more} would narrow that."
+        costs = {name: cost for name in result.best if (cost := result.sides[name].cost_per_1000_cases) is not None}
+        if len(costs) == len(result.best) and min(costs.values()) < 0.9 * max(costs.values()):
+            cheapest = min(costs, key=costs.__getitem__)
+            yield f"{cheapest} is the cheapest of them, at {dollars(costs[cheapest])} for 1,000 cases."
+    wins = [each for each in result.differences if each.a in result.best and each.gap.sign]
+    broadly_beaten = {each.b for each in wins if each.gap.broad}
+    if narrow := [name for name in _losers(result) if name not in broadly_beaten]:
+        yield f"The lead over {listed(narrow)} rests on too few cases to say that other queries would show it."
+    if proxies := [name for name, side in result.sides.items() if side.proxy]:
+        yield f"A proxy for a model's choice: {listed(proxies)}."
+    if any(side.unchecked and side.path_correctness is None for side in result.sides.values()):
+        yield "With no skills, only cases that check a task are run, so its tokens and time are of those alone."
+
+
+def _problems(result: Comparison) -> Iterator[str]:
+    for name, side in result.sides.items():
+        if name in result.unmeasured:
+            yield f"{name} could not be measured, and is compared with none: {side.error}"
+        elif side.errored_trials:
+            yield f"{name}: {count(side.errored_trials, 'trial')} errored, and counted for no side: {side.error}"
+    if result.cut_short:
+        yield "The trials stopped before the sides were told apart. Running again takes up the cached replies."
+
+
+def _tone(result: Comparison, name: str) -> Tone:
+    if name in result.unmeasured:
+        return "warn"
+    return "good" if name in result.best and _losers(result) and result.is_whole else ""
+
+
+def _scores(result: Comparison) -> Section:
+    rows: list[list[Cell | str]] = [
+        [
+            Cell(name + " (a proxy)" * side.proxy, link=f"{side.folder}/report.html"),
+            *(Cell(percent(getattr(side, rate)), _tone(result, name) if rate == RATES[0] else "") for rate in RATES),
+            f"{side.tokens_per_case:,.0f}" if side.tokens_per_case else "-",
+            dollars(side.cost_per_1000_cases) if side.tokens_per_case else "-",
+            "-" if side.median_seconds is None else f"{side.median_seconds:.2f}",
+            f"{side.trials:,}",
+            Cell(f"{side.errored_trials:,}", "warn" if side.errored_trials else ""),
+        ]
+        for name, side in result.sides.items()
     ]
-    return "\n\n".join([*blocks, *map(one_line, errors)])
+    headers = [
+        "",
+        "path",
+        "completion",
+        "misuse",
+        "tokens a case",
+        "1,000 cases",
+        "median seconds",
+        "trials",
+        "errored",
+    ]
+    lead = "Over all trials, with 95% intervals in the plots. A name opens the report of that side's first run."
+    return Section("Scores", lead, Table(headers, rows), list(_cost_plots(result)))
+
+
+def _cost_plots(result: Comparison) -> Iterator[Plot]:
+    """Against dollars if every model has a price, and else against tokens."""
+    sides = {name: side for name, side in result.sides.items() if name not in result.unmeasured}
+    paid = [side for side in sides.values() if side.tokens_per_case]
+    priced = bool(paid) and all(side.cost_per_1000_cases is not None for side in paid)
+    costs = {name: (side.cost_per_1000_cases if priced else side.tokens_per_case) or 0 for name, side in sides.items()}
+    if not paid:
+        return
+    reach = [0, 1.05 * max(costs.values())]
+    if priced:
+        x = round_axis(reach, lambda amount: f"${amount:,g}", "cost of 1,000 cases", least=0.001)
+    else:
+        x = round_axis(reach, lambda tokens: f"{tokens:,.0f}", "tokens a case", least=1)
+    for score in RATES[:2]:
+        dots = [
+            Dot(costs[name], rate, f"{name}: {percent(rate)}", _tone(result, name) or "accent", interval, name)
+            for name, side in sides.items()
+            if (rate := getattr(side, score)) is not None and (interval := side.intervals[score])
+        ]
+        if dots:
+            title = f"{score.replace('_', ' ').capitalize()} against {'cost' if priced else 'tokens'}"
+            yield Plot(title, x, rate_axis(end for dot in dots for end in dot.interval or ()), dots)
+
+
+def _differences(result: Comparison) -> Iterator[Section]:
+    rows, bars = [], []
+    for each in sorted(result.differences, key=lambda each: each.score != "path"):
+        gap, label = each.gap, f"{each.a} over {each.b}"
+        cases = f"{gap.cases_ahead} / {gap.cases_behind}"
+        rows.append(
+            [label, each.score, points(gap.difference), between(gap.interval), cases, "yes" if gap.sign else "no"]
+        )
+        text = (
+            f"{points(gap.difference)} points of {_SCORE_NAMES[each.score]} ({between(gap.interval)}), "
+            f"{'shown' if gap.sign else 'not shown'}. Ahead on {count(gap.cases_ahead, 'case')}, "
+            f"behind on {gap.cases_behind:,}."
+        )
+        bars.append(Bar(label, text, gap.difference, gap.interval, "good" if gap.sign else "muted"))
+    if rows:
+        lead = (
+            "In points, on the trials that both sides had. The intervals hold together 95% of the time. "
+            "A lead is shown when its interval is clear of 0."
+        )
+        headers = ["", "score", "points", "interval", "cases ahead / behind", "shown"]
+        yield Section("Paired differences", lead, Table(headers, rows, left=2), bars=Bars(bars))
+
+
+def _skills(result: Comparison) -> Iterator[Section]:
+    for score, title in zip(RATES, ("Path by skill", "Completion by skill"), strict=False):
+        rows: list[tuple[float, list[Cell | str]]] = []
+        for skill, row in result.skills.items():
+            rates: dict[str, float | None] = getattr(row, score)
+            if known := [rate for rate in rates.values() if rate is not None]:
+                behind = {name for name in row.beaten if (rate := rates[name]) is not None and rate < max(known)}
+                cells = [
+                    Cell(f"* {percent(rate)}", "bad") if name in behind else Cell(percent(rate))
+                    for name, rate in rates.items()
+                ]
+                rows.append((max(known) - min(known), [skill or "(no skill)", str(row.cases), *cells]))
+        if rows:
+            lead = "The widest spread first. A * marks a side that is shown to be beaten on that skill's cases."
+            ordered = [cells for _, cells in sorted(rows, key=lambda row: -row[0])]
+            yield Section(
+                title, lead, Table(["skill (* beaten)", "cases", *result.sides], ordered), most_in_terminal=20
+            )

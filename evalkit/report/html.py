@@ -31,7 +31,7 @@ def _template() -> Template:
     environment.filters |= {"count": count, "percent": percent}
     # Allowing the page's own code by hash means that markup which slipped through still could not run.
     policy = (
-        f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; "
+        f"default-src 'none'; script-src '{allowed_by_hash(script)}'; style-src '{allowed_by_hash(style)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
     return environment.from_string(_asset("page.html"), {"script": script, "style": style, "policy": policy})
@@ -41,5 +41,5 @@ def _asset(name: str) -> str:
     return files("evalkit.report.page").joinpath(name).read_text(encoding="utf-8")
 
 
-def _hash(text: str) -> str:
+def allowed_by_hash(text: str) -> str:
     return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"

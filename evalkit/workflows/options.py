@@ -46,3 +46,5 @@ class Options:
     watch: Watch = field(default_factory=Watch)
     backend: Backend | None = None
     """Answers in place of the settings' endpoint, with no cache."""
+    spent: Spend | None = None
+    """What earlier stages of the command have spent of its limits."""

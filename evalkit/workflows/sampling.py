@@ -53,7 +53,7 @@ def _open_access(project: Project, options: Options) -> Access:
     # A pull request could bring a cache of its own making.
     trusted = not project.is_pull_request and not options.backend
     folder = project.root / ".evalkit" if trusted else None
-    return Access(settings, folder, read_cache=options.cache, backend=options.backend)
+    return Access(settings, folder, read_cache=options.cache, backend=options.backend, spent=options.spent)
 
 
 def policy_of(project: Project) -> Policy:

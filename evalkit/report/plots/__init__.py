@@ -1,0 +1,1 @@
+"""The tables and plotted pages of `compare`, `sweep` and `history`."""
