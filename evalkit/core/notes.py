@@ -60,6 +60,41 @@ class Unread(Finding, frozen=True, kw_only=True):
         return Claim(subject=self.file, state=self.content, extent=self.cases if self.rows else 0, parts=self.rows)
 
 
+class VariantUnmeasured(_Gap, frozen=True):
+    """A host's copy or a translation is listed in new words, and the agent sees another."""
+
+    skill: str
+    file: str
+    seen: str
+    listing: str
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.file, state=self.listing)
+
+
+class VariantGone(_Failure, frozen=True):
+    """The baseline has this copy or translation, and the skill no longer does."""
+
+    skill: str
+    file: str
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.file)
+
+
+class MaybeArchived(_Failure, frozen=True):
+    """A skill has moved into a folder that may be an archive, or as well a group of live skills."""
+
+    skill: str
+    folder: str
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(subject=self.skill, state=self.folder)
+
+
 class OrphanBaseline(_Gap, frozen=True):
     """A baseline whose profile is not in the config."""
 

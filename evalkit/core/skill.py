@@ -18,6 +18,14 @@ _NAME_KEYS = ("skill", "skill_name", "name", "id", "slug", "skill_id", "ref", "p
 _RELATION = re.compile(r"before|after|next|prev(ious)?|(up|down)stream|parent|requires|depends[_-]on|see[_-]also")
 
 
+class Variant(msgspec.Struct, frozen=True, kw_only=True):
+    """What is kept of a skill's copy for another host, or of a translation."""
+
+    hash: str
+    listing: str
+    """A hash of its entry in the listing."""
+
+
 class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     name: str
     description: str
@@ -34,8 +42,8 @@ class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=
     """Where it was read, relative to the project and with forward slashes."""
     plugin: str = ""
     """The plugin that it ships in, if any."""
-    variants: dict[str, str] = field(default_factory=dict)
-    """If it has copies for other hosts or translations: the hash of each by its file, this one's included."""
+    variants: dict[str, Variant] = field(default_factory=dict)
+    """If it has copies for other hosts or translations: each by its file, this one's included."""
     undescribed: bool = False
     """Its file has no description, so `description` is the first paragraph of its body."""
     renamed_to: str = ""

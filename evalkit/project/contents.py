@@ -1,13 +1,16 @@
 """The skills and cases of one profile, as they are on disk."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from posixpath import basename
 
 from evalkit._util.errors import InputError, suggest
 from evalkit.config.hosts import HOST_OF_FOLDER
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
+from evalkit.core.findings import Finding
+from evalkit.core.notes import MaybeArchived
 from evalkit.core.skill import Library, Skill
 from evalkit.project.renames import with_found_renames
 from evalkit.project.skills.discover import Found, copy_of, home_of, homes_beyond, read_skills, select, written_name
@@ -16,7 +19,7 @@ from evalkit.project.skills.variants import side_by_side
 from evalkit.project.suites.collect import collect
 from evalkit.project.suites.owners import Owners
 from evalkit.project.suites.skipped import Skipped
-from evalkit.project.tree import Tree, normalised, under
+from evalkit.project.tree import Tree, normalised, under, upwards
 
 
 @dataclass
@@ -37,6 +40,8 @@ class Contents:
     """The eval files in other tools' formats, whose cases the overlay may change."""
     hosts: dict[str, set[str]] = field(default_factory=dict)
     """For each skill, the hosts that its place, or a variant's, is meant for."""
+    unseen_changes: list[Finding] = field(default_factory=list)
+    """Changes to skills since the baseline that no trial can show."""
 
     @property
     def root(self) -> Path:
@@ -123,7 +128,15 @@ def read_contents(
         collected.unread,
         collected.borrowed,
         hosts,
+        [*(note for note in selection.unseen_changes if note.skill in library), *_moved_away(tree, library, earlier)],
     )
+
+
+def _moved_away(tree: Tree, library: Library, earlier: Earlier) -> Iterator[MaybeArchived]:
+    for was in earlier.library if tree.maybe_archives else ():
+        for folder in upwards(library[was.name].file) if was.name in library else ():
+            if folder in tree.maybe_archives and basename(folder) not in was.file.split("/"):
+                yield MaybeArchived(skill=was.name, folder=folder)
 
 
 def _names(found: Found, library: Library, homes: dict[str, str], gone: list[Skill], renamed: dict[str, str]) -> Names:
@@ -136,7 +149,7 @@ def _names(found: Found, library: Library, homes: dict[str, str], gone: list[Ski
     for old, new in renamed.items():
         if old not in in_use:
             entries.append(Entry(old, old, None, plugins[home_of(library[new].file)]))
-    return Names(entries, side_by_side(map(copy_of, library)))
+    return Names(entries, side_by_side(map(copy_of, library)), library.aliases)
 
 
 def _is_under(file: str, folders: Sequence[str]) -> bool:

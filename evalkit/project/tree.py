@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from posixpath import basename, dirname
 
 from evalkit._util.errors import InputError
+from evalkit.project.archives import find_archives
 
 DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv")
 TEXT_SUFFIXES = (".md", ".txt", ".toml")
@@ -23,13 +24,6 @@ _OUTPUTS = ({"run.json", "traces.jsonl"}, {"report.html", "cases.csv", "skills.c
 """What evalkit writes into `--out`, told from the user's files by the company that it keeps."""
 _FIXTURES = {"fixtures", "__fixtures__", "testdata", "test-fixtures", "test_fixtures"}
 _TEST_DATA = {"files", "inputs", "outputs", "results", "workspace", "workspaces"}
-_ARCHIVE = re.compile(
-    r"(?:skills?)?[._-]*(?:archived?|archives|deprecated|retired|obsolete|disabled|attic|graveyard|trash)(?:[_-]skills)?"
-    r"|(?:[._]+|skills[._-])(?:old|legacy|backups?|bak|unused|inactive|removed)|(?:old|legacy|unused)[_-]skills",
-    re.IGNORECASE,
-)
-"""`legacy` and `backup` are also subjects that skills are grouped by, so alone they do not count."""
-_SET_ASIDE = re.compile(r".+\.(?:bak|old|orig|backup|disabled|archived|deprecated)", re.IGNORECASE)
 _EVAL_FOLDER = re.compile(r"(?:^|/)(?:evals?|evaluations?|tests?)/|\.eval\.md$", re.IGNORECASE)
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
@@ -47,6 +41,8 @@ class Tree:
     """Markdown, plain text and TOML among evals or tests."""
     archived: list[str] = field(default_factory=list)
     """Skill files that have been put away."""
+    maybe_archives: set[str] = field(default_factory=set)
+    """Folders such as `skills/archive`, which may as well be a subject. Their skills are live."""
     named: list[str] = field(default_factory=list)
     """The paths that the settings name."""
     passed_over: dict[str, str] = field(default_factory=dict)
@@ -121,15 +117,11 @@ def walk(root: Path, named: Sequence[str], exclude: Sequence[str], confined: boo
 
 def _leave_archives(tree: Tree) -> None:
     """An archive is a folder of skills. A skill, a plugin or a folder of evals may be called `archive` too."""
-    live = {*tree.named, *map(dirname, tree.skill_files)}
-    live |= {dirname(dirname(file)) for file in tree.data_files if file.endswith("plugin/plugin.json")}
-    archives = set()
-    for file in (*tree.skill_files, *(file for file in tree.data_files if _is_yaml_among_skills(file))):
-        for folder in upwards(file):
-            if folder in tree.named:
-                break
-            if _SET_ASIDE.fullmatch(name := basename(folder)) or (_ARCHIVE.fullmatch(name) and folder not in live):
-                archives.add(folder)
+    plugins = {dirname(dirname(file)) for file in tree.data_files if file.endswith("plugin/plugin.json")}
+    files = (*tree.skill_files, *filter(_is_yaml_among_skills, tree.data_files))
+    above = {file: list(takewhile(lambda folder: folder not in tree.named, upwards(file))) for file in files}
+    found = find_archives(above, plugins, lambda file: tree.head(file).decode(errors="replace"))
+    archives, tree.maybe_archives = found.sure, found.possible
     if not archives:
         return
 
@@ -141,8 +133,8 @@ def _leave_archives(tree: Tree) -> None:
 
     tree.passed_over |= dict.fromkeys(sorted(archives), "its skills are archived")
     tree.archived = [file for file in tree.skill_files if not is_kept(file)]
-    for files in (tree.skill_files, tree.data_files, tree.text_files):
-        files[:] = filter(is_kept, files)
+    for kind in (tree.skill_files, tree.data_files, tree.text_files):
+        kind[:] = filter(is_kept, kind)
 
 
 def _is_yaml_among_skills(file: str) -> bool:

@@ -112,6 +112,18 @@ def _of_reading(note: Finding) -> str | None:
         case notes.Unread():
             problem = note.problem if note.problem.endswith((".", "?")) else f"{note.problem}."
             return f"{count(note.cases, 'case')} cannot be used, such as {place(note.file, note.line)}: {problem}"
+        case notes.VariantUnmeasured():
+            return (
+                f"{note.file} changed and was not measured, as the agent sees {note.seen}.{_REMEDY}"
+                "accept it with a reason, or add a profile that names its folder under `skills`."
+            )
+        case notes.VariantGone():
+            return f"{note.file} was a copy or translation of {note.skill}, and is gone or is now another skill."
+        case notes.MaybeArchived():
+            return (
+                f"{note.skill} has moved into {note.folder}, which may be an archive, and was measured as live."
+                f"{_REMEDY}if it is live, accept it with a reason. If not, list the folder under `exclude`."
+            )
         case notes.OrphanBaseline():
             return (
                 f"reports/baselines/{note.profile}.json belongs to no profile, so what it guards was not checked. "

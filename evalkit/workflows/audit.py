@@ -156,6 +156,7 @@ def against_baseline(project: Project, run: Run, before: Snapshot) -> Iterator[F
     diff = compare(before, now, run.left_out)
     yield from (notes.LostScore(case=key, case_hash=now.results[key].case.hash) for key in diff.lost)
     yield from (notes.Departed(case=case.id, case_hash=case.hash) for case in project.departed)
+    yield from project.unseen_changes
     renames = [(old.name, old.key) for old in before.library if old.renamed_to]
     if found := tuple((old, new) for old, new in renames if old not in project.settings.renamed):
         yield notes.Renamed(names=found)

@@ -34,7 +34,7 @@ def is_untouched(project: Project) -> bool:
     if target is None or not project.has_commits or _changes_code(project):
         return False
     library = target.library.borrowing_resources(project.library)
-    if changed_skills(library, project.library, lambda skill: (skill.hash, skill.loaded_hash)):
+    if changed_skills(library, project.library, lambda skill: (skill.hash, skill.loaded_hash, skill.variants)):
         return False
     cases = [{(case.hash, case.xfail) for case in side.cases} for side in (target, project)]
     return cases[0] == cases[1]

@@ -101,6 +101,7 @@ def test_a_new_namesake_does_not_take_the_name(market):
 
 
 ZH, ES = "当用户需要开发票时使用。", "Redacta facturas cuando se piden."
+DE = "Erstellt eine Rechnung, wenn der Nutzer sie braucht."
 PAIRS = [
     (".claude/skills/invoice", ".cursor/skills/invoice", OTHER, 1),
     ("skills/invoice", ".agents/skills/invoice", OTHER, 1),
@@ -119,6 +120,17 @@ PAIRS = [
     ("apps/a/.claude/skills/invoice", "apps/b/.claude/skills/invoice", OTHER, 2),
     ("plugins/a/skills/invoice", "plugins/b/skills/invoice", BILLS, 2),
     ("plugins/a/skills/invoice", ".claude/skills/invoice", OTHER, 2),
+    ("skills/invoice", "skills/zht/invoice", ZH, 1),
+    ("skills/billing/invoice", "docs/zh-CN/skills/invoice", ZH, 1),
+    ("skills/uk/invoice", "skills/de/invoice", DE, 2),
+    ("skills/go/invoice", "skills/it/invoice", "Bills laptop repairs.", 2),
+    ("skills/invoice", "skills/hr/invoice", "Bills recruiting fees.", 2),
+    ("skills/us/invoice", "skills/cn/invoice", ZH, 2),
+    ("skills/invoice", "skills/jp/invoice", OTHER, 2),
+    ("skills/us-CA/invoice", "skills/us-NY/invoice", OTHER, 2),
+    ("skills/en-US/invoice", "skills/en-GB/invoice", OTHER, 2),
+    ("plugins/claude/skills/invoice", "plugins/codex/skills/invoice", f"{BILLS} Fast.", 2),
+    ("plugins/docs/skills/invoice", "plugins/cli/skills/invoice", BILLS, 2),
 ]
 
 
@@ -127,6 +139,23 @@ def test_variants_are_one_skill_and_namesakes_are_two(project, first, second, de
     skill_at(project, first, BILLS)
     skill_at(project, second, description, body="Do it another way.")
     assert len(files_seen(project)) == skills
+
+
+def test_a_code_that_may_be_a_country_needs_an_original(project):
+    skill_at(project, "skills/de/invoice", DE)
+    skill_at(project, "skills/es/invoice", ES)
+    assert len(files_seen(project)) == 2
+    skill_at(project, "skills/en/invoice", BILLS)
+    assert files_seen(project) == ["skills/en/invoice"]
+
+
+def test_skills_about_two_hosts_are_not_copies(project):
+    for host in ("codex", "gemini"):
+        skill_at(project, f"skills/{host}/ask", f"Use when the user wants a second opinion from {host}.", name="ask")
+        project.skill("review", f"Reviews a diff with great care for bugs, as {host}.", folder=f"ask-{host}/skills")
+        project.write(f"ask-{host}/.claude-plugin/plugin.json", "{}")
+        project.skill("plan", "Plans the work.", f"Run {host}.", folder=f"ask-{host}/skills")
+    assert len(files_seen(project)) == 6
 
 
 @pytest.fixture
@@ -152,7 +181,46 @@ def test_a_profile_that_names_a_host_sees_that_hosts_copy(copies):
     copies.config('router = "lexical"\nhost = "codex"')
     assert ".codex/skills/invoice" in files_seen(copies)
     copies.baseline().edit(".cursor/skills/invoice/SKILL.md", BILLS, "Does things.")
-    assert ".cursor/skills/invoice/SKILL.md changed and was not measured" in copies.ok("check").out
+    assert unseen(copies("check", "--json")) == (3, ["VariantUnmeasured"])
+
+
+def unseen(done):
+    return done.code, [each["kind"] for each in done.json["notices"] if each["level"] in ("fail", "unmeasured")]
+
+
+@pytest.mark.parametrize("as_pull_request", [False, True])
+def test_an_edit_to_one_copy_does_not_hide_anothers_ruin(copies, as_pull_request):
+    copies.baseline()
+    flags = ["--base", copies.copy("base")] if as_pull_request else []
+    copies.edit(".claude/skills/invoice/SKILL.md", "drafted.", "drafted or sent.")
+    copies.edit(".cursor/skills/invoice/SKILL.md", BILLS, "Does things.")
+    assert unseen(copies("check", "--json", *flags)) == (3, ["VariantUnmeasured"])
+
+
+@pytest.mark.parametrize("host", ["claude", "cursor"])
+def test_deleting_a_hosts_copy_needs_a_reason(copies, host):
+    base = copies.baseline().copy("base")
+    copies.remove(f".{host}/skills/invoice")
+    assert unseen(copies("check", "--json")) == (1, ["VariantGone"])
+    copies.ok("run")
+    assert copies("accept").code == 2
+    copies.ok("accept", "--all", "--reason", "that host is dropped")
+    assert copies.ok("check", "--json").json["notices"] == []
+    assert [copies("check", "--base", base, *flags).code for flags in ([], ["--approve"])] == [1, 0]
+
+
+def test_a_copy_that_moves_or_gets_a_profile_is_not_gone(copies):
+    copies.baseline().move(".cursor/skills/invoice", ".cursor/skills/money/invoice")
+    copies.ok("check")
+    copies.config('router = "lexical"\n[profiles.cursor]\nskills = [".cursor"]')
+    copies.move(".cursor/skills/money/invoice", ".cursor/skills/invoice")
+    copies.ok("check", "--profile", "default")
+
+
+def test_a_variant_ruined_beyond_recognition_is_not_green(copies):
+    skill_at(copies, "skills/es/invoice", ES)
+    copies.baseline().edit("skills/es/invoice/SKILL.md", ES, "Does things.")
+    assert "VariantGone" in unseen(copies("check", "--json"))[1]
 
 
 def test_an_edit_to_every_copy_is_one_quiet_edit(copies):
@@ -167,9 +235,12 @@ def test_the_tested_language_is_seen_and_an_edit_to_another_is_named(project):
     skill_at(project, "skills/zh/invoice", ZH, name="开发票")
     put(project, {"skills/zh/invoice/evals/a.json": [{"query": "帮我开发票", "should_trigger": True}]})
     assert files_seen(project) == ["skills/zh/invoice"]
-    project.baseline().edit("skills/en/invoice/SKILL.md", "drafted", "sent")
+    project.baseline().edit("skills/en/invoice/SKILL.md", "Do it.", "Do it well.")
     assert "skills/en/invoice/SKILL.md changed and was not measured" in project.ok("check").out
-    project.ok("accept")
+    project.edit("skills/en/invoice/SKILL.md", "drafted", "sent")
+    done = project("check")
+    assert done.code == 3 and "skills/en/invoice/SKILL.md changed and was not measured" in done.out
+    project.ok(*shlex.split(done.out.rpartition("If it is meant: evalkit ")[2]))
     assert "was not measured" not in project.ok("check").out
     project.config('[profiles.en]\nskills = ["skills/en"]')
     assert files_seen(project, "--profile", "en") == ["skills/en/invoice"]
@@ -181,6 +252,33 @@ def test_a_translation_beside_its_original_may_load_for_it(project):
     rows = [{"query": INVOICE, "should_trigger": True}, {"query": "who drafted this", "should_trigger": False}]
     put(project, {"skills/invoice-zh/evals/a.json": rows})
     assert statuses(project) == {INVOICE: "passed", "who drafted this": "failed"}
+
+
+def test_every_translation_beside_an_original_stands_in_for_it(project):
+    for name, text in (("invoice", BILLS), ("invoice-zh", ZH), ("invoice-zht", f"{ZH}繁"), ("invoice-es", ES)):
+        project.skill(name, text)
+    for name, text in (("tax", OTHER), ("tax-de", DE), ("ship", "Ships code."), ("ship-it", "Approves a change.")):
+        project.skill(name, text)
+    rows = expecting(("a", "invoice-zht"), ("b", "tax"), ("c", "ship"))
+    assert read(put(project, {"evals/a.json": rows})) == {
+        "a": "+invoice-zht|invoice|invoice-es|invoice-zh",
+        "b": "+tax",
+        "c": "+ship",
+    }
+
+
+def test_a_name_may_hold_a_colon_and_a_label_may_use_an_alias(project):
+    skill_at(project, "skills/git-commit", "Commits.", name="git:commit")
+    skill_at(project, "skills/commit", "Promises.\naliases: [pledge]", name="commit")
+    skill_at(project, "skills/push", "Nags.", name="push")
+    names = ["git:commit", "/git:commit", "kit:git:commit", "commit", "Pledge", "kit:pledge", "git:push"]
+    files = {"evals/a.json": expecting(*((name, name) for name in names))}
+    files["evals/b.json"] = [{"query": "all", "assert": [{"type": "skill-used", "value": {"pattern": "git:*"}}]}]
+    for number, pattern in enumerate(["kit:git:commit", "(?:kit:)?git:commit"]):
+        files[f"evals/{number}/prompt.md"] = f"p{number}"
+        files[f"evals/{number}/graders/a.md"] = f"---\ntype: tool_used\ntool: Skill\ninput_match: '{pattern}'\n---"
+    right = dict.fromkeys([*names[:3], "all", "p0", "p1"], "+git:commit") | dict.fromkeys(names[3:6], "+commit")
+    assert read(put(project, files)) == right
 
 
 def test_a_baseline_and_a_suite_that_know_a_copy_as_a_rival_still_work(copies):
@@ -219,6 +317,37 @@ def test_only_a_folder_of_skills_is_an_archive(project):
     assert files_seen(project) == sorted(live)
     project.config('skills = [".", "archive"]')
     assert "archive/old" in files_seen(project)
+
+
+@pytest.mark.parametrize(
+    ("home", "description", "is_live"),
+    [
+        ("skills/archive/wayback", "Saves a page.", True),
+        ("skills/trash/empty", "Frees the disk.", True),
+        ("plugins/archives/skills/zip", "Packs files.", True),
+        ("skills/legacy-skills/cobol", "Reads COBOL.", True),
+        ("skills/db.backup", "Dumps a database.", True),
+        ("skills/deprecated/finder", "Finds deprecated calls.", True),
+        ("skills/deprecated/finder", "This skill is deprecated and does nothing.", False),
+        ("skills/retired/finder", "Finds calls.", False),
+        ("skills/archive/tax", "The former one.", False),
+        ("skills/tax/archive/v1", "The former one.", False),
+    ],
+)
+def test_a_subject_is_no_archive(project, home, description, is_live):
+    project.skill("tax", OTHER)
+    skill_at(project, home, description, name=home.rpartition("/")[2])
+    assert (home in files_seen(project)) == is_live
+
+
+def test_a_move_into_what_may_be_an_archive_needs_a_reason(project):
+    project.skill("invoice", BILLS)
+    project.skill("tax", OTHER)
+    put(project, {"evals/invoice.json": [{"query": INVOICE, "should_trigger": True}]})
+    project.baseline().move("skills/invoice", "skills/archive/invoice")
+    assert unseen(project("check", "--json")) == (1, ["MaybeArchived"])
+    project.ok("accept", "--all", "--reason", "it is a category")
+    project.ok("check")
 
 
 def test_deleting_a_skill_leaves_a_shared_files_ids_alone(project):

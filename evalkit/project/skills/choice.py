@@ -1,22 +1,29 @@
-"""Which variant of each skill the agent sees."""
+"""Which variant of each skill the agent sees, and which changes to the others that leaves unmeasured."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
+from posixpath import dirname
 
+from evalkit._util.digest import digest
 from evalkit._util.text import listed
 from evalkit.config.hosts import HOST_OF_FOLDER
+from evalkit.core.notes import VariantGone, VariantUnmeasured
 from evalkit.core.router import model_view
-from evalkit.core.skill import Library, Skill
+from evalkit.core.skill import Library, Skill, Variant
 from evalkit.project.skills.variants import Copy
+
+
+def variant_of(skill: Skill) -> Variant:
+    return Variant(hash=skill.hash, listing=digest(model_view(skill).listed, length=8))
 
 
 class Chooser:
     def __init__(self, tested: Iterable[Copy], earlier: Library, host: str) -> None:
         """`tested` are the skill files that have evals beside them, and `earlier` is the baseline's library."""
-        self._tested, self._host = tested, host
-        self._by_file = {skill.file: skill for skill in earlier}
+        self._tested, self._earlier, self._host = tested, earlier, host
+        self._seen_before = {skill.file: skill for skill in earlier}
+        self._by_file = {file: skill for skill in earlier for file in skill.variants} | self._seen_before
 
     @cached_property
     def _tested_languages(self) -> Counter[str]:
@@ -24,56 +31,88 @@ class Chooser:
 
     def had_its_name(self, family: list[Copy]) -> bool:
         """A namesake that is new does not take a name from the skill that the baseline knows by it."""
-        return any((was := self._by_file.get(copy.file)) and was.name == copy.skill.name for copy in family)
+        return any((was := self._seen_before.get(copy.file)) and was.name == copy.skill.name for copy in family)
 
     def seen(self, family: list[Copy]) -> Copy:
         """The usual one, unless only a copy for another host was edited: then it is that edit that needs gating."""
         if len(family) == 1:
             return family[0]
         usual = min(family, key=lambda copy: self._preference(copy, family))
-        if self._is_the_hosts(usual):
+        if self._is_the_hosts(usual) or not any(copy.file in self._by_file for copy in family):
             return usual
-        edited = [copy for copy in self._edited(family) if copy.language == usual.language]
-        was = self._was(family)
-        reworded = [copy for copy in edited if was and _listed(copy.skill) != _listed(was.edited(name=copy.skill.name))]
-        candidates = reworded or edited or [usual]
+        copies = [copy for copy in family if copy.language == usual.language]
+        reworded = [copy for copy in copies if self._is_reworded(copy, family)]
+        alike = [copy for copy in copies if _listing(copy) == _listing(usual)]
+        candidates = reworded or [copy for copy in alike if self._is_edited(copy, family)] or [usual]
         return usual if usual in candidates else candidates[0]
 
     def _preference(self, copy: Copy, family: list[Copy]) -> tuple[bool, int, bool, bool]:
         """The baseline's; the language that most eval files are kept under; the original; the host's own."""
-        was, differ = self._was(family), len({each.skill.hash for each in family}) > 1
+        differ = len({each.skill.hash for each in family}) > 1
         return (
-            not (was and was.file == copy.file),
+            copy.file not in self._seen_before,
             -self._tested_languages[copy.language],
-            not re.match("en|$", copy.language),
+            not copy.may_be_the_original,
             differ and not self._is_the_hosts(copy),
         )
 
     def _is_the_hosts(self, copy: Copy) -> bool:
         return self._host in {HOST_OF_FOLDER.get(f".{folder.lstrip('.')}") for folder in copy.hosts}
 
-    def _was(self, family: list[Copy]) -> Skill | None:
-        """The baseline's record of the skill, if it has it as one skill."""
-        records = [self._by_file[copy.file] for copy in family if copy.file in self._by_file]
-        return records[0] if len(records) == 1 else None
+    def _before(self, copy: Copy, family: list[Copy]) -> Variant | None:
+        """How the baseline has the file. A new copy is held against the one that was measured."""
+        was = self._by_file.get(copy.file)
+        if was and copy.file in was.variants:
+            return was.variants[copy.file]
+        was = was or next((self._by_file[each.file] for each in family if each.file in self._by_file), None)
+        return variant_of(was.edited(name=copy.skill.name)) if was else None
 
-    def _edited(self, family: list[Copy]) -> list[Copy]:
-        """The variants that are new or changed since the baseline."""
-        if len(family) == 1 or not (was := self._was(family)):
-            return []
-        # A baseline that lists no variants had only identical ones.
-        measured = was.edited(name=next(copy.skill.name for copy in family if copy.file == was.file)).hash
-        return [copy for copy in family if copy.skill.hash != was.variants.get(copy.file, measured)]
+    def _is_edited(self, copy: Copy, family: list[Copy]) -> bool:
+        before = self._before(copy, family)
+        return before is not None and before.hash != copy.skill.hash
 
-    def unmeasured(self, seen: Copy, family: list[Copy]) -> list[str]:
-        files = [copy.file for copy in self._edited(family) if _listed(copy.skill) != _listed(seen.skill)]
-        if not files:
-            return []
-        return [
-            f"{listed(files)} changed and was not measured, as the agent sees {seen.file}. "
-            "To gate another set of variants, add a profile that names its folder under `skills`."
+    def _is_reworded(self, copy: Copy, family: list[Copy]) -> bool:
+        before = self._before(copy, family)
+        return before is not None and before.listing != _listing(copy)
+
+    def unmeasured(self, key: str, seen: Copy, family: list[Copy]) -> Iterator[VariantUnmeasured]:
+        """The copies that are now listed in words which no trial will see. A new translation can break nothing."""
+        for copy in family if len(family) > 1 else ():
+            is_guarded = copy.file in self._by_file or copy.language == seen.language
+            if is_guarded and self._is_reworded(copy, family) and _listing(copy) != _listing(seen):
+                yield VariantUnmeasured(skill=key, file=copy.file, seen=seen.file, listing=_listing(copy))
+
+    def remarks(self, key: str, seen: Copy, family: list[Copy]) -> Iterator[str]:
+        """On the lesser changes that no trial will see."""
+        told = {note.file for note in self.unmeasured(key, seen, family)}
+        files = [
+            copy.file
+            for copy in family
+            if copy.file not in told
+            and copy.skill.hash != seen.skill.hash
+            and self._is_edited(copy, family)
+            and not (_listing(copy) == _listing(seen) and self._is_edited(seen, family))
         ]
+        if files:
+            yield f"{listed(files)} changed and was not measured, as the agent sees {seen.file}."
+
+    def gone(self, key: str, family: list[Copy], elsewhere: Container[str]) -> Iterator[VariantGone]:
+        """The baseline's variants that the skill no longer has. Files `elsewhere` are reported there."""
+        records = (self._by_file[copy.file] for copy in family if copy.file in self._by_file)
+        if not (was := next(records, self._earlier.get(key))) or not was.variants:
+            return
+        files = {copy.file for copy in family}
+        arrived = [copy for copy in family if copy.file not in was.variants]
+        for file, variant in was.variants.items():
+            if file in files or file in elsewhere:
+                continue
+            hosts = Copy(was, dirname(file)).hosts
+            moved = (c for c in arrived if c.hosts == hosts and (file == was.file or _listing(c) == variant.listing))
+            if heir := next(moved, None):
+                arrived.remove(heir)
+            else:
+                yield VariantGone(skill=key, file=file)
 
 
-def _listed(skill: Skill) -> str:
-    return model_view(skill).listed
+def _listing(copy: Copy) -> str:
+    return variant_of(copy.skill).listing

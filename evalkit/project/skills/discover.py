@@ -8,8 +8,9 @@ from posixpath import basename, dirname, join, splitext
 from evalkit._util.errors import InputError
 from evalkit._util.files import read_text
 from evalkit.config.hosts import NEED_NO_DESCRIPTION
+from evalkit.core.notes import VariantGone, VariantUnmeasured
 from evalkit.core.skill import Library, Skill
-from evalkit.project.skills.choice import Chooser
+from evalkit.project.skills.choice import Chooser, variant_of
 from evalkit.project.skills.parse import MAX_SKILL_BYTES, YAML_SUFFIXES, parse_skill
 from evalkit.project.skills.plugins import Plugins
 from evalkit.project.skills.variants import Copy, families
@@ -27,6 +28,8 @@ class Found:
     plugins: Plugins
     tested: set[str]
     """The folders that have evals or tests of their own."""
+    files: set[str]
+    """Every skill file, of whichever profile, and whether or not it loads."""
     skills: list[Skill] = field(default_factory=list)
     broken: list[InputError] = field(default_factory=list)
 
@@ -34,8 +37,9 @@ class Found:
 def read_skills(tree: Tree, root_name: str = "", host: str = "") -> Found:
     """`host` is the agent CLI that the profile names."""
     tests = (_OWN_TESTS.match(file) for file in (*tree.data_files, *tree.text_files))
-    found = Found(Plugins(tree), {match[1] for match in tests if match})
-    for file in (*tree.skill_files, *_yaml_skills(tree)):
+    files = (*tree.skill_files, *_yaml_skills(tree))
+    found = Found(Plugins(tree), {match[1] for match in tests if match}, set(files))
+    for file in files:
         name = basename(home_of(file)) or root_name or tree.root.name
         lenient = host in NEED_NO_DESCRIPTION or not NEED_NO_DESCRIPTION.isdisjoint(found.plugins.hosts(file))
         try:
@@ -83,6 +87,7 @@ class Selection:
     notes: list[str] = field(default_factory=list)
     merged: dict[str, str] = field(default_factory=dict)
     """The key that each variant would have as a skill of its own, with its skill's key."""
+    unseen_changes: list[VariantUnmeasured | VariantGone] = field(default_factory=list)
 
 
 def select(found: Found, folders: Sequence[str], earlier: Library | None = None, host: str = "") -> Selection:
@@ -95,7 +100,8 @@ def select(found: Found, folders: Sequence[str], earlier: Library | None = None,
     chosen: dict[str, tuple[Copy, list[Copy]]] = {}
     homes: dict[str, str] = {}
     for folder in map(normalised, folders):
-        here = sorted((copy_of(skill) for skill in found.skills if under(skill.file, folder)), key=_precedence)
+        skills = [skill for skill in found.skills if under(skill.file, folder)]
+        here = sorted((Copy(s, home_of(s.file), found.plugins.manifests(s.file)) for s in skills), key=_precedence)
         taken: set[str] = set()
         for family in sorted(families(here), key=lambda family: not chooser.had_its_name(family)):
             seen = chooser.seen(family)
@@ -114,8 +120,11 @@ def select(found: Found, folders: Sequence[str], earlier: Library | None = None,
             homes |= {copy.home: key for copy in family}
     library = Library(_as_listed(key, seen, family) for key, (seen, family) in chosen.items())
     selection = Selection(library, homes)
+    # A file that has stopped loading is reported as that, and one of another profile is gated there.
+    elsewhere = found.files - {copy.file for _, family in chosen.values() for copy in family}
     for key, (seen, family) in chosen.items():
-        selection.notes += chooser.unmeasured(seen, family)
+        selection.notes += chooser.remarks(key, seen, family) if len(family) > 1 else ()
+        selection.unseen_changes += [*chooser.unmeasured(key, seen, family), *chooser.gone(key, family, elsewhere)]
         if key != seen.skill.name and not seen.in_another_plugin(holder := chosen[seen.skill.name][0]):
             selection.notes.append(
                 f"{seen.file}: a different skill is also called {seen.skill.name!r} ({holder.file}). "
@@ -159,7 +168,8 @@ def written_name(skill: Skill) -> str:
 def _as_listed(key: str, seen: Copy, family: list[Copy]) -> Skill:
     if len(family) == 1 and key == seen.skill.name:
         return seen.skill
-    return seen.skill.edited(name=key, variants={copy.file: copy.skill.hash for copy in family if len(family) > 1})
+    variants = {copy.file: variant_of(copy.skill) for copy in family if len(family) > 1}
+    return seen.skill.edited(name=key, variants=variants)
 
 
 def _precedence(copy: Copy) -> tuple[bool, bool, int, str]:

@@ -25,23 +25,30 @@ def slug(name: str) -> str:
 
 
 class Names:
-    def __init__(self, entries: Iterable[Entry] = (), twins: dict[str, list[str]] | None = None) -> None:
-        self.entries = list(entries)
+    def __init__(
+        self,
+        entries: Iterable[Entry] = (),
+        twins: dict[str, list[str]] | None = None,
+        aliases: dict[str, str] | None = None,
+    ) -> None:
+        self.entries, self._aliases = list(entries), aliases or {}
         self.twins = twins or {}
         """For a skill, its translations that are listed beside it under names of their own."""
         self.keys = {entry.key for entry in self.entries}
 
     @cached_property
     def _tables(self) -> list[dict[str, list[Entry]]]:
-        """Tried in turn: people vary a name's case, and some hosts call a skill by its folder."""
-        exact, loose, folders = (defaultdict[str, list[Entry]](list) for _ in range(3))
+        """Tried in turn: people vary a name's case, some hosts call a skill by its folder, and it may have aliases."""
+        exact, loose, folders, aliased = (defaultdict[str, list[Entry]](list) for _ in range(4))
         for entry in self.entries:
             for name in {entry.name, entry.key}:
                 exact[name].append(entry)
                 loose[slug(name)].append(entry)
             if entry.home:
                 folders[slug(basename(entry.home))].append(entry)
-        return [exact, loose, folders]
+        for alias, key in self._aliases.items():
+            aliased[slug(alias)] += [entry for entry in exact.get(key, ()) if entry.key == key]
+        return [exact, loose, folders, aliased]
 
     @cached_property
     def _by_home(self) -> dict[str, str]:
@@ -49,7 +56,8 @@ class Names:
 
     @cached_property
     def _plugins(self) -> set[str]:
-        return {slug(name) for entry in self.entries for name in entry.plugins}
+        """With the prefixes that are part of a name, as in `git:commit`."""
+        return {slug(name) for entry in self.entries for name in (*entry.plugins, *entry.name.split(":")[:-1])}
 
     @cached_property
     def _members(self) -> dict[str, list[str]]:
@@ -61,7 +69,7 @@ class Names:
 
     @cached_property
     def spellings(self) -> set[str]:
-        return {*self._tables[1], *self._tables[2]}
+        return {spelling for table in self._tables[1:] for spelling in table}
 
     def in_plugin(self, plugin: str) -> list[str]:
         return self._members.get(plugin, [])
@@ -76,8 +84,10 @@ class Names:
         found = self._called(text)
         if not found and " " not in path:
             *folders, name = re.split("[/$]", path)
-            prefix, _, name = name.rpartition(":")
-            found = self._in(slug(prefix.rpartition(":")[2]), self._called(name))
+            # A name may hold a colon of its own, so the longest that fits comes first.
+            parts = ["", *name.split(":")]
+            fits = (self._in(slug(parts[at - 1]), self._called(":".join(parts[at:]))) for at in range(1, len(parts)))
+            found = next(filter(None, fits), [])
             near = "/".join(folders) if any(folders) else near
         return _nearest(found, near) if len(found) > 1 else [entry.key for entry in found]
 
@@ -86,8 +96,8 @@ class Names:
         return keys[0] if len(keys) == 1 else None
 
     def _called(self, name: str) -> list[Entry]:
-        exact, loose, folders = self._tables
-        return exact.get(name) or loose.get(loosely := slug(name)) or folders.get(loosely) or []
+        exact, loose, folders, aliased = self._tables
+        return exact.get(name) or loose.get(word := slug(name)) or folders.get(word) or aliased.get(word) or []
 
     def _in(self, prefix: str, entries: list[Entry]) -> list[Entry]:
         """Those that `prefix:` can stand before. A skill in no plugin here may be installed as part of any."""

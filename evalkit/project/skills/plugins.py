@@ -22,7 +22,8 @@ _CUSTOMARY = re.compile(r"((?:.*/)?plugins/[^/]+)/skills/")
 class Plugin:
     names: list[str] = field(default_factory=list)
     """Its manifest's first. A marketplace or its folder may call it something else."""
-    hosts: set[str] = field(default_factory=set)
+    manifests: set[str] = field(default_factory=set)
+    """The folders of those that declare it, such as `.claude-plugin`."""
 
 
 class Plugins:
@@ -30,29 +31,29 @@ class Plugins:
         self._at: dict[str, Plugin] = {}
         manifests = [match for file in tree.data_files if "plugin" in file and (match := _MANIFEST.fullmatch(file))]
         for match in sorted(manifests, key=lambda match: basename(match[0]) != "plugin.json"):
-            root, host, manifest = match["root"] or "", HOST_OF_FOLDER.get(match["folder"]), _read(tree, match[0])
+            root, kind, manifest = match["root"] or "", match["folder"], _read(tree, match[0])
             if basename(match[0]) == "plugin.json":
-                self._add(root, manifest.get("name"), host)
+                self._add(root, manifest.get("name"), kind)
             else:
-                self._add_marketplace(root, manifest, host)
+                self._add_marketplace(root, manifest, kind)
         # A manifest is optional.
         for file in tree.skill_files:
             if customary := _CUSTOMARY.match(file):
-                self._add(customary[1], None, None)
+                self._add(customary[1], None, "")
 
-    def _add(self, folder: str, name: Any, host: str | None) -> None:
+    def _add(self, folder: str, name: Any, kind: str) -> None:
         plugin = self._at.setdefault(folder, Plugin())
-        plugin.hosts.update(filter(None, [host]))
+        plugin.manifests.update(filter(None, [kind]))
         given = name if isinstance(name, str) else ""
         plugin.names = list(dict.fromkeys(filter(None, [*plugin.names, given.strip(), basename(folder)])))
 
-    def _add_marketplace(self, root: str, manifest: dict[str, Any], host: str | None) -> None:
+    def _add_marketplace(self, root: str, manifest: dict[str, Any], kind: str) -> None:
         for entry in _items(manifest.get("plugins"), dict):
             for source in _items(entry.get("source"), str):
                 # Several plugins may share one folder, each with its own list of skills.
                 shared = _inside(root, source) == root
                 for path in (shared and _items(entry.get("skills"), str)) or ["."]:
-                    self._add(_inside(root, join(source, path)), entry.get("name"), host)
+                    self._add(_inside(root, join(source, path)), entry.get("name"), kind)
 
     def _around(self, file: str) -> list[Plugin]:
         return [self._at[folder] for folder in upwards(file) if folder in self._at] if self._at else []
@@ -68,7 +69,10 @@ class Plugins:
     def hosts(self, file: str) -> set[str]:
         """The hosts whose own folder the file lies in, or else those whose plugin it is part of."""
         own = {HOST_OF_FOLDER[folder] for folder in dirname(file).split("/") if folder in HOST_OF_FOLDER}
-        return own or {host for plugin in self._around(file) for host in plugin.hosts}
+        return own or {HOST_OF_FOLDER[kind] for kind in self.manifests(file) if kind in HOST_OF_FOLDER}
+
+    def manifests(self, file: str) -> frozenset[str]:
+        return frozenset(kind for plugin in self._around(file) for kind in plugin.manifests)
 
 
 def _read(tree: Tree, file: str) -> dict[str, Any]:

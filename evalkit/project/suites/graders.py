@@ -78,9 +78,11 @@ def _skill_used(claims: Claims, grader: Grader, used: bool) -> None:
 def _called(claims: Claims, prefix: str, fits: Callable[[str], object]) -> list[str]:
     """The skills whose names fit a pattern, within the plugin `prefix` if that is a plain name."""
     names = claims.owners.names
-    plugin = f"{prefix}:" if re.fullmatch(r"[\w-]+", prefix) else ""
-    written = {entry.name for entry in names.entries if fits(entry.name)}
-    return sorted({key for name in written for key in names.meant(plugin + name, claims.file)})
+    plugin = f"{prefix}:" if re.fullmatch(r"[\w:-]+", prefix) else ""
+    written = {plugin + entry.name for entry in names.entries if fits(entry.name)}
+    # The prefix may be part of the name itself.
+    written |= {e.name for e in names.entries if e.name.startswith(plugin) and fits(e.name.removeprefix(plugin))}
+    return sorted({key for name in written for key in names.meant(name, claims.file)})
 
 
 def _skill_loaded(claims: Claims, grader: Grader, used: bool) -> None:
@@ -117,7 +119,7 @@ def _skill_trigger(claims: Claims, grader: Grader, used: bool) -> None:
 
 # Around the name in `input_match`: the JSON key, a plugin's prefix (often optional), and quotes or anchors.
 _AROUND_NAME = re.compile(r'^.*skill\\?"[^"]*"|\((?:\?:)?[^()]*:\)\??|[\w-]+:|\\?"|\\b|[\^$]|^\.\*|\.\*$')
-_PLUGIN = re.compile(r'(?:^|["^])([\w-]+):')
+_PLUGIN = re.compile(r'(?:^|["^?])([\w-]+(?::[\w-]+)*):')
 # All that is run of a stranger's pattern: plain alternatives, which cannot take long.
 _PLAIN_PATTERN = re.compile(r"[\w|-]*(?:\((?:\?:)?[\w|-]+\)\??[\w|-]*){0,3}")
 

@@ -101,16 +101,15 @@ class Tally:
     def _key_of(self, name: str) -> str | None:
         """Hosts know a skill by its name or its folder, and put its plugin before either."""
         project = self._project
-        prefix, colon, bare = name.rpartition(":")
-        key = project.names.one(name) or project.names.one(prefix + colon + project.library.aliases.get(bare, bare))
+        key = project.names.one(name)
         key = project.renamed.get(key or "", key)
         return key if key in project.library else None
 
     def _loaded(self, name: str, request: Request) -> str | None:
         """Where `pdf` was on offer beside `other:pdf`, only the first can be a skill that is in no plugin here."""
-        ours, bare = self._ours(name), name.rpartition(":")[2]
-        is_others = ours and bare != name and bare in (request.listed or ()) and not self._project.library[ours].plugin
-        return None if is_others else ours
+        ours, bare = self._ours(name), name.partition(":")[2]
+        is_offered_bare = ours != name and bare in (request.listed or ()) and self._ours(bare) == ours
+        return None if ours and is_offered_bare and not self._project.library[ours].plugin else ours
 
     def _is_new(self, key: object) -> bool:
         before = len(self._seen)
