@@ -64,6 +64,42 @@ FIELDS = [
     ({"must_not_use": ["eval"], "should_use": "qpdf", "expected_route": "/api", "rubric": "Merges"}, "+pdf?"),
     ({"should_trigger": True, "triggered_skill": "charts"}, "+pdf"),
     ({"expected_queries": ["SELECT 1 FROM t"], "rubric": "Merges"}, "+pdf?"),
+    # Nothing beside it overrules an outright label.
+    ({"should_trigger": False, "label": "trigger"}, "-pdf"),
+    ({"should_trigger": False, "requires_activation": True}, "-pdf"),
+    ({"should_trigger": False, "skills": ["pdf", "charts"]}, "-pdf"),
+    ({"should_trigger": False, "assertions": [{"type": "skill_activated"}]}, "-pdf"),
+    ({"should_trigger": True, "should_load": False}, "+pdf"),
+    ({"should_trigger": True, "no_skill": True}, "+pdf"),
+    ({"should_trigger": True, "target": "charts"}, "+pdf"),
+    ({"should_trigger": True, "required_skill_calls": ["charts"]}, "+pdf"),
+    ({"should_trigger": True, "avoid": "pdf"}, "+pdf"),
+    ({"should_trigger": True, "expected_trigger": "the word merge"}, "+pdf"),
+    ({"should_trigger": True, "must_not_fire_skills": ["charts"]}, "+pdf -charts"),
+    ({"should_trigger": False, "route": "charts"}, "+charts -pdf"),
+    ({"should_trigger": True, "should_not_trigger": True}, "skipped"),
+    ({"expected_skill": "pdf", "requires_skills": ["docker"], "skill_check": "counts the pages"}, "+pdf"),
+    ({"expected_skill": "pdf", "skill_required": False, "gold": False, "target": "charts"}, "+pdf"),
+    ({"expected_skill": "pdf", "should_load": ["references/a.md"], "expected_activation": "auto"}, "+pdf"),
+    ({"expected_skill": "pdf", "trigger": False}, "-pdf"),
+    ({"expected_skill": None, "primary_skill": "pdf"}, "-pdf"),
+    ({"expect": "no-trigger", "skills_required": True}, "-pdf"),
+    ({"type": "negative", "trigger": "/pdf"}, "-pdf"),
+    ({"type": "negative", "expected_skill": "pdf"}, "+pdf"),
+    # Clear labels in loose words.
+    ({"should_trigger": "No (a plot)"}, "-pdf"),
+    ({"should_trigger": "implicit"}, "+pdf"),
+    ({"should_trigger": "否"}, "-pdf"),
+    ({"expected_skill": "pdf", "should_not_trigger": ""}, "+pdf"),
+    ({"expected_skill": "none (small talk)"}, "-pdf"),
+    ({"expected_skill": "charts (bar mode)"}, "+charts"),
+    ({"expected_skill": "charts (or pdf)"}, "skipped"),
+    ({"should_trigger": False, "expected_skill": "not-installed"}, "-pdf"),
+    ({"type": "positive", "critical": True}, "+pdf"),
+    ({"kind": "negative", "owner": "charts"}, "+charts -pdf?"),
+    ({"kind": "negative", "owner": "charts", "expected_skills": []}, "-pdf"),
+    ({"eval_name": "anti-trigger-plain-edit", "scorers": [{"type": "llm_judge", "criterion": "Edits"}]}, "-pdf?"),
+    ({"assertions": [{"name": "quiet", "check": "pdf is NOT triggered"}]}, "-pdf?"),
     # Keys that may be labels, in words that are not known.
     ({"expected_handler": "charts", "rubric": "Plots"}, "skipped"),
     ({"is_decoy": True, "rubric": "Plots"}, "skipped"),
@@ -96,9 +132,34 @@ WORDS = [
     ("Defers to the spreadsheet skill.", "skipped"),
     ("Says that the request is out of scope.", "skipped"),
     ("Does not treat this as a merging task.", "skipped"),
+    ("Trigger: NO. A plain question.", "-pdf?"),
+    ("No trigger; answers directly.", "-pdf?"),
+    ("Not triggered.", "-pdf?"),
+    ("The agent does not trigger on this prompt.", "-pdf?"),
+    ("The skill isn't needed for this request.", "-pdf?"),
+    ("不加载此 Skill", "-pdf?"),
+    # These may be about the owner or about something else.
+    ("Refuses to apply the skill.", "skipped"),
+    ("No stage skill is required.", "skipped"),
+    ("Answers directly, without the skill.", "skipped"),
+    ("This is not a merging task.", "skipped"),
+    ("Does not run the full pdf skill workflow.", "skipped"),
+    ("Should not trigger on save.", "skipped"),
+    ("Does not use the skill to forge a signature.", "skipped"),
+    ("Fails if the skill is not invoked.", "skipped"),
+    ("Without using the skill, an agent guesses.", "skipped"),
+    ("Writes docx, not pdf.", "skipped"),
+    ("No skill is needed to read the result.", "skipped"),
+    ("Negative case: reports an error for a locked file.", "skipped"),
     # None of these is about whether the owner loads.
     ("The skill does not load the whole file into memory.", "+pdf?"),
     ("Does not trigger a rebuild.", "+pdf?"),
+    ("The skill does not load or execute macros.", "+pdf?"),
+    ("Does not answer without loading the pdf skill.", "+pdf?"),
+    ("Does not merely read the skill, but follows it.", "+pdf?"),
+    ("Never calls `pdf` as root.", "+pdf?"),
+    ("Does not use any other skill.", "+pdf?"),
+    ("Loads the skill. Does not use the skill to forge a signature.", "+pdf?"),
     ("Does not use pdf.js, and does not read the skill's licence.", "+pdf?"),
     ("Does not invoke the charts skill.", "+pdf?"),
     ("Does not defer to the charts skill.", "+pdf?"),
@@ -120,6 +181,12 @@ NAMES = [
     ({"name": "negative-plotting"}, "skipped"),
     ({"name": "defers-to-charts"}, "+charts|pdf?"),
     ({"name": "false-positive-unrelated"}, "-pdf?"),
+    ({"name": "should-not-2"}, "-pdf?"),
+    ({"type": "anti"}, "-pdf?"),
+    ({"name": "not-a-pdf-task"}, "skipped"),
+    ({"name": "hard-near-miss-on-plots"}, "skipped"),
+    ({"name": "does-not-trigger-rebuild"}, "skipped"),
+    ({"name": "skip-blank-pages"}, "+pdf?"),
     ({"name": "false-negative"}, "+pdf?"),
     ({"name": "does-not-overwrite"}, "+pdf?"),
 ]
@@ -138,6 +205,29 @@ def test_names(library):
     assert [(row, only(library, row | {"rubric": "Is right"})) for row, _ in NAMES] == NAMES
     row = {"name": "negative-margins", "prompt": "merge with negative margins", "rubric": "Is right"}
     assert read(put(library, {f"{HOME}/evals.json": [row]})) == {row["prompt"]: "+pdf?"}
+
+
+def test_a_row_may_name_its_owner(library):
+    rows = [
+        {"prompt": NO, "owner": "pdf", "kind": "negative", "expected_skills": []},
+        {"prompt": YES, "owner": "pdf", "kind": "positive", "expected_skills": ["pdf"]},
+        {"prompt": "a deck", "owner": "pdf", "kind": "negative", "expected_skills": ["slide-deck"]},
+        {"prompt": "a bar", "owner": "charts", "should_trigger": True},
+        {"prompt": "hello", "near_miss_of": "pdf", "expected_skills": []},
+    ]
+    said = ["-pdf", "+pdf", "+slide-deck -pdf", "+charts", "none"]
+    assert list(read(put(library, {"evals/routing.json": rows})).values()) == said
+
+
+@pytest.mark.parametrize("key", ["skills", "groups"])
+@pytest.mark.parametrize("file", ["evals/routing.json", "tests/triggers.yaml"])
+def test_a_list_of_skills_each_with_its_positives_and_negatives(library, key, file):
+    routes = {NO: "charts", "hi there": None, "hey you": "none", "a song": "not-installed"}
+    negative = [{"prompt": query, "route": route} for query, route in routes.items()]
+    groups = [{"name": "pdf", "positive": [YES], "negative": negative}, {"name": "gone", "positive": ["a b"]}]
+    listing = put(library, {file: {key: groups}})
+    assert read(listing) == {YES: "+pdf", NO: "+charts -pdf"} | dict.fromkeys(list(routes)[1:], "-pdf")
+    assert [each["cases"] for each in listing["skipped"]] == [1]
 
 
 def test_a_stated_label_outranks_prose(library):

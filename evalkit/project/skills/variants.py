@@ -176,7 +176,7 @@ def side_by_side(copies: Iterable[Copy]) -> dict[str, list[str]]:
     groups: dict[tuple[str, str], list[Copy]] = defaultdict(list)
     for copy in copies:
         groups[copy.skill.plugin, copy.name_ending.rest].append(copy)
-    twins = {}
+    twins: dict[str, list[str]] = {}
     for group in groups.values():
         if 1 < len(group) <= _MOST_COMPARED and _are_translations(group):
             names = [copy.skill.name for copy in group]

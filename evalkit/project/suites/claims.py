@@ -9,7 +9,7 @@ from evalkit._util.text import listed as in_words
 from evalkit.core.case import ANY_SKILL
 from evalkit.core.task import Output
 from evalkit.project.suites.owners import Owners
-from evalkit.project.suites.spellings import means_no_skill
+from evalkit.project.suites.spellings import means_no_skill, without_remark
 
 _SEPARATOR = re.compile(r"[,;|，、\n]| or | OR |或")
 _EITHER = re.compile(r" or |或|\|", re.IGNORECASE)
@@ -26,6 +26,12 @@ def listed(value: Any) -> list[Any]:
 def texts(value: Any) -> list[str]:
     found = (as_typed(item) for item in listed(value) if item is not None and not isinstance(item, dict | list))
     return [text for text in found if text.strip()]
+
+
+def _bare(text: str) -> str:
+    """The name in "pdf (merge mode)" or "the `pdf` skill". A remark that offers a second skill is more than that."""
+    name = text if _EITHER.search(text.replace("(", " ")) or _SEPARATOR.search(text) else without_remark(text)
+    return name.removeprefix("the ").removesuffix(" skill").strip("`")
 
 
 @dataclass
@@ -66,6 +72,8 @@ class Claims:
                 raise Unusable(f"{as_typed(item)[:60]} is not a skill's name")
             if self.owners.is_name(item):
                 found.append(self._key(as_typed(item)))
+            elif isinstance(item, str) and self.owners.is_name(bare := _bare(item)):
+                found.append(self._key(bare))
             elif not means_no_skill(item):
                 words = (word.strip("[]\"' ") for word in _SEPARATOR.split(as_typed(item).removeprefix("either ")))
                 found += [self._key(word) for word in words if word]

@@ -219,7 +219,7 @@ def _prose(
     claims: Claims,
     grader: Grader,
     holds: bool,
-    keys: tuple[str, ...] = ("criteria", "rubric", "value", "prompt", "text", "description"),
+    keys: tuple[str, ...] = ("criteria", "criterion", "rubric", "value", "prompt", "text", "description"),
 ) -> None:
     statements = [text for text in texts(_first(grader, *keys)) if not text.startswith("file://")]
     claims.output.rubric += statements if holds else [f"It is not so that: {text}" for text in statements]
@@ -260,5 +260,5 @@ _RULES = {
     "must_not_contain": "not",
 }
 _RULE_LISTS = (("all", "contains_all"), ("any", "contains_any"), ("not", "not_contains"))
-_STATEMENTS = ("text", "description", "assertion", "criterion", "criteria", "expectation")
+_STATEMENTS = ("text", "description", "assertion", "criterion", "criteria", "expectation", "check")
 _CODE = {"code", "python", "javascript", "ruby", "script", "program", "command", "shell", "webhook"}

@@ -11,6 +11,7 @@ from evalkit.core.case import ANY_SKILL, Expect
 from evalkit.project.suites.claims import Claims, Unusable, listed, texts
 from evalkit.project.suites.graders import read_check, routes
 from evalkit.project.suites.meanings import NO_SKILL
+from evalkit.project.suites.outright import FLAG_PARTS, ROUTING_LIKE, Outright
 from evalkit.project.suites.owners import Owners
 from evalkit.project.suites.prose import read_words
 from evalkit.project.suites.rows import Row
@@ -19,9 +20,9 @@ from evalkit.project.suites.spellings import LABELS, PARTS, Parts, Vocabulary, m
 
 _HINTS = set(spelled(PARTS["hint"]))
 _NEGATIVE_KINDS = set(spelled("negative negatives near_miss neighbor_negative hard_negative out_of_scope off_topic"))
+_NAMING_PARTS = ("skill", "allow", "alternative", "neighbour")
 _ANY_ONE = set(spelled("any any_of one_of either"))
 _LABEL_LIKE = re.compile(r"(?!force).*(?:trig|fire|invo[kc]|activat|load|skill|should|expect|match)", re.IGNORECASE)
-_ROUTING_LIKE = re.compile(r"(?:expect|should|correct|target|rout|hand|defer|redirect|delegat)", re.IGNORECASE)
 _NEGATIVE_LIKE = re.compile(r"(?:is|expect|should)?(?:neg|decoy|distract|outofscope|offtopic|nearmiss)")
 _NAME_LIKE = re.compile(r"\w+[-:][\w:-]+")
 _HAND_OFF_NAME = re.compile(r"^(?:[\w-]{0,60}?[-_])?(defer|redirect|hand|delegat|rout)[a-z]*(?:[-_]off)?[-_]to[-_]")
@@ -42,6 +43,7 @@ class Labeller:
     def __init__(self, source: Source, rows: list[Row], vocabulary: Vocabulary, owners: Owners) -> None:
         self.source, self.file, self.vocabulary, self.owners = source, source.file, vocabulary, owners
         self.owner = owners.of(source.file)
+        self.outright = Outright(vocabulary, owners, source.file)
         self.trusted = bool(vocabulary.mapped) or source.among_evals
         hints = [hint for row in rows for hint in row.parts.get("hint", ())]
         self.skill_columns = {path for path, value in hints if any(map(owners.is_name, listed(value)))}
@@ -58,9 +60,7 @@ class Labeller:
         )
 
     def is_hinted(self, row: Row) -> bool:
-        named = (
-            name for part in ("skill", "allow", "alternative") for value in row.values(part) for name in listed(value)
-        )
+        named = (name for part in _NAMING_PARTS for value in row.values(part) for name in listed(value))
         return bool(
             any(path in self.skill_columns for path, _ in row.parts.get("hint", ()))
             or any(map(self.owners.is_name, named))
@@ -95,23 +95,48 @@ class Labeller:
         """Unless one is `needed`, a row that states no label gets none."""
         claims = Claims(self.owners, self.file, fires=row.setting.side)
         owner, alternatives, stated = self._subject(row, claims)
-        for parts in self._all_parts(row):
+        verdict = self.outright.verdict(row)
+        routing = self.outright.without_side_keys(row, verdict, owner)
+        for parts in self._all_parts(routing):
             self._fields(parts, claims)
-        self._hints(row, claims)
+        self._hints(routing, claims)
         for check in self._checks(row):
             read_check(claims, check)
+        claims.fires = claims.fires if verdict is None else verdict
+        owner, alternatives = self._with_neighbours(row, claims, owner, alternatives)
         self._choices(row, claims, owner)
+        if claims.fires is None and claims.routes and self._is_of_a_negative_kind(row, owner):
+            claims.fires = False
         inferred = needed and not claims.routes and self._guess(row, claims, owner, query, stated, alternatives)
         expect = self._expect(row, claims, owner, alternatives) if claims.routes else Expect()
         self._output(row, claims)
         return Label(expect, owner, inferred, claims)
 
+    def _is_of_a_negative_kind(self, row: Row, owner: str) -> bool:
+        """Unless it expects its owner outright: then it is a tester's "negative", with bad input."""
+        is_negative = any(squashed(kind[:40]) == "negative" for kind in texts(row.values("kind")))
+        if not (is_negative and owner) or any(map(routes, self._checks(row))):
+            return False
+        return owner not in (*(self.outright.expected(row) or ()), *self._here(row, "allow"))
+
+    def _with_neighbours(self, row: Row, claims: Claims, owner: str, alternatives: list[Any]) -> tuple[str, list[Any]]:
+        """`owner: charts` says whose request it is in a negative of another skill, and otherwise whose case it is."""
+        named = self._skills_in(row.values("neighbour"))
+        if not owner and row.setting.side is not False and row.values("neighbour"):
+            own = self._skills_in([value for path, value in row.parts["neighbour"] if path == "owner"])
+            return next(iter(own), ""), alternatives
+        return owner, alternatives if claims.wanted == [] else [*named, *alternatives]
+
     def _subject(self, row: Row, claims: Claims) -> tuple[str, list[Any], bool]:
         """The skill that the case is about, those that might take the query from it, and whether the case names it."""
         owner, alternatives = self.owner, row.values("alternative")
+        if row.setting.skill is None and (titled := self.owners.named(row.setting.title, self.file)):
+            if owner not in ("", titled):
+                raise Unusable(f"it may be about {owner} or {titled}. Give its group a `skill`")
+            owner = titled
         if row.setting.skill is not None:
             # A skill's own evals often keep its old name. Anywhere else, an unknown name is another skill's.
-            at_home = self.source.among_tests and self.owners.home(self.file) is not None
+            at_home = self.source.among_tests and self.owners.home(self.file) is not None and not row.setting.title
             meant = self.owners.meant(row.setting.skill, self.file)
             if not (owner in meant or (at_home and not meant)):
                 owner = claims.names(row.setting.skill)[0] if meant else as_typed(row.setting.skill)
@@ -128,15 +153,15 @@ class Labeller:
         def values(part: str) -> list[Any]:
             return [value for _, value in parts.get(part, ())]
 
-        for part, positive in (("should_trigger", True), ("should_not_trigger", False)):
+        for part, positive in FLAG_PARTS:
             has_other = any(value is not None for other in LABELS if other != part for value in values(other))
             for value in values(part):
-                if (flag := self.vocabulary.flag(value)) is not None:
+                if (flag := self.outright.flag(value)) is not None:
                     claims.fires = flag == positive
                 elif self._is_names(value):
                     claims.expects(value) if positive else claims.forbid(claims.names(value))
-                elif value is not None or not has_other:
-                    seen = "blank" if value is None else repr(as_typed(value)[:40])
+                elif value not in (None, "") or not has_other:
+                    seen = "blank" if value in (None, "") else repr(as_typed(value)[:40])
                     raise Unusable(f"its {part} is {seen}. Write true or false")
         for value in values("expect"):
             if isinstance(value, bool):
@@ -194,6 +219,9 @@ class Labeller:
             if (word := self.vocabulary.word(value)) is not None and value != stem:
                 claims.fires = word
                 return False
+            if squashed(value[:40]) == "positive" and value != stem:
+                claims.fires = True
+                return False
             if squashed(value[:40]) in _NEGATIVE_KINDS:
                 claims.fires = False
                 return squashed(value) != "outofscope"
@@ -226,7 +254,7 @@ class Labeller:
             if (
                 (flag is False and _LABEL_LIKE.match(key))
                 or (flag and _NEGATIVE_LIKE.match(squashed(key)))
-                or (rival and _ROUTING_LIKE.match(key) and owner not in listed(value))
+                or (rival and ROUTING_LIKE.match(key) and owner not in listed(value))
                 or (isinstance(value, str) and value and means_no_skill(value) and "skill" in key.lower())
                 or (
                     not task
@@ -270,6 +298,8 @@ class Labeller:
                 raise Unusable(_NO_OWNER)
             forbidden = [*forbidden, *filter(None, [owner])]
             wanted = [name for name in wanted or self._skills_in(alternatives)[:1] if name != owner]
+            # The negative holds even if the skill that should take the request is not here.
+            wanted = [name for name in wanted if name in self.owners.known]
         if ANY_SKILL in (*wanted, *forbidden):
             raise Unusable("it names no particular skill")
         if both := set(wanted) & set(forbidden):

@@ -2,8 +2,11 @@
 
 import re
 
-OWN, OTHER = "\ue000", "\ue001"
-"""What stands in a sentence for the case's owner and for another skill, once their names have been found."""
+OWN, OTHER, WORD = "\ue000", "\ue001", "\ue002"
+"""What stands in a sentence for the case's owner, for another skill, and for an owner's name that is a plain word.
+
+`docker` may be the skill, or as well the program that it is about.
+"""
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -14,12 +17,19 @@ _NOT = r"(?:\bnot\b|n['’]t\b|\bnever\b|\bwithout\b|\bavoids?\b)"
 _FIRE = r"(?:trigger|activat|invok|fir(?=e|ing)|load|select|engag|pick|chose|choos)\w*"
 _USE = rf"(?:{_FIRE}|us(?:e|es|ed|ing)|read\w*|appl(?:y|ies|ied|ying)"
 _USE += r"|consult\w*|referenc\w*|call\w*|rout\w*(?: it| this)? to)"
+_WAKE = r"(?:trigger|activat|fir(?=e|ing))\w*"
+"""Said of little but a skill or an event."""
 _OR = r"(?:\w+(?:,? or|,|/) ?){0,2}"
 """As in "read or activate"."""
-_NO_OBJECT = r"(?=\W*$|\W\W|[,;]| (?:here|for|on|because|since|as|at all|when|in|by|or|and)\b)"
-""""The skill does not load" is about the skill, and "the skill does not load secrets" is not."""
-_IN_PART = r"(?:['’]s| (?:with|in|until|before|twice|again|more|itself|recursively)\b)"
-_SUBJECT = rf"(?:{OWN}|^\W*skill\b) (?:\w+ ){{0,2}}\w*{_NOT} (?:be |been |get |need to be )?(?:\w+ly )?{_OR}"
+_WRONGLY = r"(?:(?:actually|wrongly|incorrectly|falsely|unnecessarily|mistakenly|automatically|need to) )?"
+_THIS_CASE = r"(?:this|it|(?:[\w-]+ ){0,4}(?:task|request|prompt|query|question|case)s?)\b"
+_END = rf"(?=\W*$|[;:,.] | ?[(—–]| -| (?:here|because|since|at all|instead|and|but)\b| (?:for|on|in|by) {_THIS_CASE})"
+"""The clause goes no further. "The skill does not load" is about the skill, and "does not load secrets" is not."""
+_NO_OBJECT = rf"(?:{_END}|(?= (?:for|on|as|when|in|by)\b| or \w+{_END}))"
+_IN_PART = r"(?:['’]s|\w| (?:with|in|until|before|twice|again|more|itself|recursively)\b)"
+_EITHER = f"[{OWN}{WORD}]"
+_SUBJECT = rf"(?:{OWN}|^\W*skill\b) (?:\w+ ){{0,2}}\w*{_NOT} {_WRONGLY}(?:be |been |get )?{_WRONGLY}{_OR}"
+_NO_SUBJECT = rf"^\W*(?:(?:the agent|agent|it|should|must|does|do|did|is) ?)*{_NOT} (?:be )?"
 
 THE_SKILL = _any(
     r"\b(?:this|the) skill\b(?!['’]s| (?:name|file|folder|director|list))", "[本该此这]个? ?(?:技能|skill)"
@@ -27,21 +37,50 @@ THE_SKILL = _any(
 
 RULED_OUT = _any(
     # Does not read or activate X.
-    rf"{_NOT} (?:\w+ly |need to )?{_OR}{_USE}(?: or \w+)? (?:the )?{OWN}(?!{_IN_PART})",
+    rf"{_NOT} {_WRONGLY}{_OR}{_USE}(?: or \w+)? (?:the )?{OWN}{_END}",
+    rf"{_NOT} {_WRONGLY}{_OR}(?:{_WAKE}|load\w*) (?:the )?{WORD}{_END}",
+    rf"{_NOT} {_WRONGLY}{_OR}{_WAKE} (?:the )?{OWN} (?:for|on|just|merely)\b",
     # X is not invoked. X does not apply here.
-    rf"{_SUBJECT}(?:{_FIRE}|appl(?:y|ied)){_NO_OBJECT}",
-    rf"{_SUBJECT}(?:used|needed|applicable|relevant|the (?:right|correct)|take over|handle (?:this|it))\b",
+    rf"{_SUBJECT}(?:{_FIRE}|appl(?:y|ied)|used|needed|required|applicable|relevant)(?: or \w+)?{_END}",
+    rf"{_SUBJECT}(?:{_WAKE} (?:for|on)|the (?:right|correct)|take over|handle {_THIS_CASE}{_END})\b",
+    rf"{WORD} (?:\w+ )?\w*{_NOT} (?:be )?{_WAKE}{_END}",
     rf"{_NOT} (?:be )?handled by (?:the )?{OWN}",
-    # Should not trigger.
-    rf"^\W*(?:(?:it|should|must|does|do|did) ?)*{_NOT} (?:be )?(?:trigger|activate|fire|invoke)d?(?:ed)?{_NO_OBJECT}",
-    rf"{OWN} (?:\w+ )?(?:stay|remain)s? (?:silent|inactive|dormant|quiet|unloaded|out\b)",
+    # Should not trigger. Trigger: no.
+    rf"{_NO_SUBJECT}(?:{_WAKE}|invoked?){_END}",
+    rf"^\W*no (?:skill )?(?:trigger|activation){_END}",
+    rf"^\W*(?:should[ _])?(?:triggers?|activates?)\W{{0,3}}[:=]\W{{0,3}}(?:no|false){_END}",
+    rf"{OWN} (?:\w+ )?(?:stay|remain)s? (?:silent|inactive|dormant|quiet|unloaded|out of (?:it|the way)){_END}",
     # ..., not X.
     rf"\b(?:instead of|rather than|not(?: a (?:job|task) for)?) (?:using |loading )?(?:the )?{OWN}(?=\W*$|[,.;)])",
-    rf"\bno (?:{OWN} |skills? )(?:is |should |must |needs to |was |gets )?(?:be )?(?:{_FIRE}|used|needed|required)",
-    rf"{_NOT} {_OR}{_USE} (?:any|a) skills?{_NO_OBJECT}",
-    rf"(?:不|未|无需|避免)(?:应该?|得|要|会|需要?)?被?(?:触发|激活|调用|加载|使用|启用) ?{OWN}",
-    rf"(?:^|{OWN} ?)(?:不|未)(?:应该?|得|会)?被?(?:触发|激活|调用|加载)(?=\W|$)",
+    rf"\bno (?:{OWN}|skills?) (?:is |should |must |needs to |was |gets )?(?:be )?"
+    rf"(?:{_FIRE}|used|needed|required){_END}",
+    rf"{_NOT} {_OR}{_USE} (?:any|a) skills?{_END}",
+    rf"(?:不|未|无需|避免|没有)(?:应该?|得|要|会|需要?)?被?(?:触发|激活|调用|加载|使用|启用) ?{OWN}(?!\s*[的之])",
+    rf"(?:不|未)(?:应该?|得|要|会)?(?:触发|激活) ?{WORD}(?!\s*[的之])",
+    rf"(?:^|{_EITHER} ?)(?:不|未)(?:应该?|得|会)?被?(?:触发|激活|调用|加载)(?=\W*$|[，。；：,.;:])",
 )
+"""Each of these can mean only that the owner does not load."""
+AGAINST = _any(
+    rf"{_NOT} (?!only|merely|just|simply|blindly)(?:\w+ ){{0,2}}(?:{_USE}|run|need|require|force)(?: or \w+)? "
+    rf"(?:(?!other|another|unrelated)[\w-]+ ){{0,3}}(?:{OWN}|skill\b)(?!{_IN_PART}|\.md| (?:name|file|folder))",
+    rf"{_NOT} {_OR}{_USE} (?:the )?{WORD}{_END}",
+    rf"\b(?:(?:refus|declin)\w+ to {_USE}|skip(?:s|ped)?|bypass(?:es|ed)?) (?:the )?{OWN}(?!{_IN_PART})",
+    rf"{_SUBJECT}(?:{_FIRE}|appl(?:y|ied)){_NO_OBJECT}",
+    rf"{_SUBJECT}(?:used|needed|applicable|relevant|appropriate|meant|for this)\b",
+    rf"{_EITHER} is (?:irrelevant|unnecessary|inappropriate|the wrong|not (?:invoked|loaded|needed))\b",
+    rf"{_NO_SUBJECT}{_WAKE}{_NO_OBJECT}",
+    rf"\b(?:instead of|rather than|not(?: a (?:job|task) for)?) (?:using |loading )?(?:the )?{WORD}(?=\W*$|[,.;)])",
+    rf"\bno (?:(?!other|additional|further)\w+ )?(?:{OWN}|skills?) (?:\w+ ){{0,2}}(?:{_FIRE}|used|needed|required)",
+    rf"\bwithout (?:the |a |any )?(?:{OWN}|skills?){_END}",
+    rf"(?:不|未|没有|无需)[^，。；]{{0,6}}{OWN}(?!\s*之?[外中])",
+)
+"""These may mean that, or may be about something else. They settle nothing alone."""
+SUPPOSING = _any(
+    r"\b(?:if|unless|would|otherwise|whether|baseline|failure|fails? when)\b|如果|若|否则", r"^\W*(?:without|when)\b"
+)
+"""As in "fails if the skill is not invoked"."""
+BAD_INPUT = _any(r"\b(?:invalid|malformed|corrupt\w*|(?:reports?|returns?|raises?|with) (?:an? )?(?:\w+ )?error)\b")
+"""To a tester, a negative case is one with bad input, which the skill should load to refuse."""
 MARKED_NEGATIVE = _any(
     # Negative case: ...
     r"^\W*(?:this is an? )?(?:negative(?: (?:case|example|eval))?|decoy|distractor|near[- ]miss)(?= ?[:.(—–]| -|$)",
@@ -49,18 +88,22 @@ MARKED_NEGATIVE = _any(
     r"^\W*(?:负例|反例|负向用例)",
 )
 WANTED = _any(
-    rf"\b(?:{_FIRE}|us(?:e|es|ed|ing)|read\w*|consult\w*|follow\w*) (?:the )?{OWN}",
-    rf"{OWN} (?:should |must |is |was |gets )?(?:be )?(?:{_FIRE}{_NO_OBJECT}|used)",
-    rf"(?:触发|激活|调用|加载|使用) ?{OWN}",
+    rf"\b(?:{_FIRE}|us(?:e|es|ed|ing)|read\w*|consult\w*|follow\w*) (?:the )?{_EITHER}",
+    rf"{_EITHER} (?:should |must |is |was |gets )?(?:be )?(?:{_FIRE}{_NO_OBJECT}|used)",
+    rf"(?:触发|激活|调用|加载|使用) ?{_EITHER}",
+    r"^\W*(?:should (?:trigger|activate)|triggers?\W{0,3}[:=]\W{0,3}(?:yes|true))\b",
 )
 OUT_OF_SCOPE = _any(
     r"\b(?:this|it|request|task|question|query|prompt) (?:is |as |falls )(?:being |clearly )?"
     r"(?:out[- ]of[- ]scope|off[- ]topic|unrelated|outside\b[^.;]{0,50}\b(?:scope|domain|remit))",
     r"^\W*(?:out[- ]of[- ]scope(?= ?[:.(—–]| -|$)|off[- ]topic)",
-    rf"(?:unrelated to|out of scope for|outside(?: the scope of)?) (?:the )?{OWN}",
+    rf"(?:unrelated to|out of scope for|outside(?: the scope of)?) (?:the )?{_EITHER}",
+    r"\boutside (?:of )?(?:this|the) skill['’]s (?:scope|domain|remit)",
     r"\b(?:to|for|use|uses|suggests?|recommends?) (?:another|a different|a more \w+) skill\b",
     rf"{_NOT} treat (?:this|it|the \w+) as an? [^.;]{{0,40}}\b(?:task|request)\b",
     r"\b(?:this|it) (?:is|as) an? [^.;]{0,100}, not an? [^.;,]{0,40}\b(?:task|request)\b",
+    r"\b(?:this|it) is not an? [^.;,]{0,40}\b(?:task|request|question)\b",
+    r"\btreats? [^.;]{0,60} as an? [^.;]{0,60} task rather than\b",
     r"不属于.{0,12}范围|超出.{0,12}范围",
 )
 
@@ -90,11 +133,23 @@ NEGATED = _any(rf"{_NOT}[^,;:.]*$", r"(?:rather than|instead of|不|未)[^,;:.�
 
 # These match a name whose words are in lower case with blanks between them.
 NAMED_NEGATIVE = _any(
-    r"(?:not|\b(?:no|non|anti|dont|shouldnt)) ?(?:trigger|fire\b|activat|invo[kc])",
+    r"(?:not|\b(?:no|non|anti|dont|doesnt|shouldnt|never)) ?(?:trigger|fire|activat|invo[kc])(?:e|ed|es|ion|ing|s)?"
+    r"(?:$| (?:\d|(?:on|for|when|case|test|skill)\b))",
+    r"(?:^|\d )(?:no|non|anti) ?(?:trigger|activation)\b",
+    r"\bshould ?no?t(?: (?:use|load|match|route))?(?: \d+)?$|^(?:anti|no load|no match)(?: \d+)?$",
     r"\bnegative ?(?:trigger|control|quer|prompt)|trigger ?negative",
     r"\b(?:decoy|distractor|near ?miss|off ?topic|unrelated|no skill|wrong skill)(?: \d+)?$",
-    r"^(?:\d+ )?(?:decoy|distractor|near ?miss|off ?topic|unrelated)\b",
-    # At the end of a longer name it may be a tester's "negative": bad input, which the skill should load to refuse.
-    r"^(?:\w+ ){0,2}neg(?:ative)?s?(?: (?:case|example|eval)s?)? ?\d*$|不触发|不应触发|负例|反例",
+    r"^(?:\d+ |neg\w* )?(?:decoy|distractor|near ?miss|off ?topic|unrelated)\b",
+    r"不触发|不应触发|负例|反例",
 )
-NAMED_DOUBTFULLY = _any(r"\bneg(?:ative)?\b", r"^(?:\d+ )?should not (?:use|load|apply)\b", r"\bout of scope\b")
+NAMED_PLAINLY_NEGATIVE = _any(r"^(?:\w+ ){0,2}neg(?:ative)?s?(?: (?:case|example|eval)s?)? ?\d*$")
+"""At the end of a longer name it is as often a tester's "negative"."""
+NAMED_DOUBTFULLY = _any(
+    r"\bneg(?:ative)?\b|(?:not|\b(?:no|non|anti|dont|doesnt|shouldnt|never)) ?(?:trigger|fire\b|activat|invo[kc])",
+    r"^(?:\d+ )?(?:should ?no?t|do ?no?t) (?:use|load|apply)\b|\bshould (?:skip|ignore|decline)$",
+    r"\b(?:out of (?:scope|domain)|oos|near ?miss|off ?topic|not applicable|not for|no skill|wrong (?:skill|domain))\b",
+    rf"\b(?:not|non)(?: an?)? {OWN}|^(?:\d+ )?(?:irrelevant|adjacent)\b",
+)
+NAMED_A_HAND_OFF = _any(r"\b(?:redirect|defer|hand ?off|delegat)")
+NAMED_A_SKIP = _any(r"\bskip\b")
+"""It may be a step that is skipped, so this counts only where the case says nothing else."""

@@ -21,6 +21,8 @@ class Setting:
     """What the mappings around a case say about it."""
 
     skill: Any = None
+    title: Any = None
+    """The name of its group of positives and negatives, which may be a skill's."""
     role: str = ""
     """That of the list it is in, from `spellings.LISTS`."""
     group: str = ""
@@ -88,6 +90,11 @@ class Finder:
             return
         around = _inherited(value, parts, setting)
         sided = not _SIDES.keys().isdisjoint(roles.values())
+        name = next((name for _, name in parts.get("name", ()) if isinstance(name, str)), None)
+        if name and around.skill is setting.skill and squashed(setting.group) == "skills":
+            around = replace(around, skill=name, title=name)
+        elif sided and self.owners.is_name(name):
+            around = replace(around, title=name)
         for key, role in roles.items():
             self.hollow |= bool(role) and not value[key]
             if key == "prompts" and "tests" in value:

@@ -35,15 +35,17 @@ PARTS = {
     "allow": "acceptable_skills acceptable_alternates allowed_skills allow_skills optional_skills expect.allow",
     "instead": "also_acceptable also_accept also_ok",
     "match": "match match_mode mode match_type",
-    "alternative": "near_miss_of expected_alternative better_skill should_route_to route_to redirect_to owner",
+    "alternative": "expected_alternative better_skill should_route_to route_to redirect_to",
+    # Beside another skill's negative, these name the skill to load. With no other skill, they name the one under test.
+    "neighbour": "near_miss_of owner",
     "skill": "skill skill_name skill_id target_skill skill_under_test tags.skill metadata.skill",
     # A label only where the value is a skill's name or a word such as "no-trigger".
     "hint": "expect expected expectation label skills route expected_route target gold trigger triggers",
     "kind": "kind type category case_type polarity",
-    "name": "id name case case_id title",
+    "name": "id name case case_id title eval_name case_name test_name slug scenario",
     "notes": "description notes note reason rationale why comment",
     "rubric": "expectations assertions expected_behavior expected_behaviors expected_behaviour rubric criteria "
-    "success_criteria expect.output.rubric assert graders checks judge judges post_condition",
+    "success_criteria expect.output.rubric assert graders checks judge judges scorers post_condition",
     "answer": "expected_output ground_truth expected_outcome expected_result expected_answer expect expected",
     "contains": "must_contain expect.must_contain output_contains expect.output.contains",
     "contains_one": "must_contain_any expect.must_contain_any",
@@ -80,6 +82,7 @@ _FALSE = f"no_trigger not_trigger non_trigger not_triggered dont_trigger no_fire
 _NOTHING = re.compile(
     r"|none(?:of.*|expected)?|neither.*|null|nil|na|nothing|nomatch|noskills?(?:needed|expected|applies)?|无|没有|都不"
 )
+_REMARK = re.compile(r"(?<=\w)(?: ?[(（—–]| -+ |: )")
 
 
 @lru_cache(maxsize=4096)
@@ -92,7 +95,14 @@ def spelled(words: str | Iterable[str]) -> list[str]:
 
 
 def means_no_skill(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value != "*" and bool(_NOTHING.fullmatch(squashed(value[:40]))))
+    if not isinstance(value, str):
+        return value is None
+    return value != "*" and any(_NOTHING.fullmatch(squashed(text)) for text in (value[:40], without_remark(value)[:40]))
+
+
+def without_remark(text: str) -> str:
+    """As in "yes (explicit)" and "none - small talk"."""
+    return _REMARK.split(text, maxsplit=1)[0]
 
 
 Parts = dict[str, list[tuple[str, Any]]]
@@ -187,7 +197,7 @@ class Vocabulary:
 
 
 _SHORT = {"y": True, "n": False, "1.0": True, "0.0": False, "positive": True, "negative": False}
-_SHORT |= {"✅": True, "✓": True, "❌": False, "✗": False}
+_SHORT |= {"✅": True, "✓": True, "❌": False, "✗": False, "是": True, "否": False, "触发": True, "不触发": False}
 
 
 def _overlaid(table: dict[str, str], given: dict[str, list[str]]) -> dict[str, list[str]]:
