@@ -9,7 +9,7 @@ from msgspec import DecodeError, Raw, Struct, field
 from msgspec.json import Decoder, decode, encode
 
 from evalkit.routers.hosts.shell import READ
-from evalkit.tools.logs.request import Request
+from evalkit.tools.logs.request import Request, is_injected
 
 SOURCE = "codex"
 TYPES = ("session_meta", "response_item", "event_msg", "thread.started", "turn.started", "item.completed")
@@ -21,7 +21,9 @@ _SKILL_FILE = re.compile(
 _FOLDER = re.compile(r"(?:\bcd +|\"workdir\": ?)\\?[\"']?([^\s;&|\"']{1,500})")
 _BARE = re.compile(r"(?<![^\s\"'])(?:\./)?(?=SKILL\.md)")
 _INJECTED_SKILL = re.compile(r"<skill>\s*<name>([^<]{1,200})</name>")
-_INJECTED = re.compile(r"# AGENTS\.md instructions|</?image\b|<([a-z_ ]{4,40})>.*</\1>\Z", re.DOTALL)
+_INJECTED = re.compile(r"</?image\b|<([a-z_ ]{4,40})>.*</\1>\Z", re.DOTALL)
+_OTHER_USE = re.compile(rb"SKILL\.md|skills[/\\]+[^/\\\s]+[/\\]+scripts[/\\]")
+_EDITED_SKILL = re.compile(rb"\*\*\* (?:Update|Add) File: [^\\\n]*SKILL\.md")
 _EXIT_CODE = re.compile(rb'(?:exited with code|Exit code:|exit_code\\*":) ?(-?\d{1,9})')
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
 _NOTHING = Raw(b"null")
@@ -71,7 +73,11 @@ class Codex:
         self._request: Request | None = None
         self._session: str | None = None
         self._turn = 0
-        self._begun = self._subagent = self._at_work = False
+        self._begun = self._subagent = self._has_acted = False
+        self._in_turn = self._turn_ended = False
+        """Where the log marks turns: one is under way, and the open request's has ended."""
+        self._has_events = False
+        """The log has an event for each message that was typed."""
         self._forked_from: set[str | None] = set()
         self._heard_as = ""
         """The type of the record that began the request, until its twin has come."""
@@ -84,10 +90,13 @@ class Codex:
             yield from self._open(entry.thread_id or item.id, item)
         elif entry.type == "turn.started":
             yield from self._begin("", file, line)
+        elif item.type in ("task_started", "turn_started"):
+            self._in_turn = True
         elif item.type in ("user_message", "UserMessage") or item.role == "user":
             yield from self._hear(item, file, line)
         else:
-            if not self._request:
+            # Work after the end of a turn is for something other than the last message.
+            if not self._request or (self._turn_ended and item.type.endswith("_call")):
                 yield from self._begin("", file, line)
             assert self._request
             self._act(self._request, item)
@@ -101,23 +110,32 @@ class Codex:
         self._forked_from = {item.forked_from_id} - {None}
 
     def end(self, *, intact: bool) -> Iterator[Request]:
-        request, self._request, self._begun = self._request, None, not intact
-        if intact:
-            self._session, self._turn, self._subagent = None, 0, False
-        if request:
+        if request := self._closed():
             request.intact &= intact
             yield request
+        self._request, self._begun = None, not intact
+        if intact:
+            self._session, self._turn = None, 0
+            self._subagent = self._in_turn = self._has_events = False
+
+    def _closed(self) -> Request | None:
+        if request := self._request:
+            request.answered &= self._turn_ended or not self._in_turn
+            if self._has_events and self._heard_as == "message":
+                request.query = ""  # It was sent to the model, and never typed.
+            self._begun |= bool(request.query)
+        return request
 
     def _begin(self, query: str, file: str, line: int) -> Iterator[Request]:
-        if self._request:
-            # A message typed mid-turn cuts the one before it short.
-            self._request.intact &= not self._at_work
-            yield self._request
+        earlier = self._closed()
         self._turn += 1
-        self._at_work = False
+        self._turn_ended, self._has_acted, self._heard_as = False, False, ""
         self._calls.clear()
         key = (self._session, self._turn, query) if self._session else (file, line)
         self._request = Request(key, SOURCE, file, line, "" if self._subagent else query, opening=not self._begun)
+        if earlier:
+            self._request.follow(earlier)
+            yield earlier
 
     def _hear(self, item: _Item, file: str, line: int) -> Iterator[Request]:
         """A message is logged twice: as sent to the model, among text that Codex adds, and as an event."""
@@ -125,13 +143,14 @@ class Codex:
             texts = [_text(item.message).strip()]
         else:
             texts = [part.text.strip() for part in _parts(item.content) or () if part.text]
-        typed = "\n".join(text for text in texts if not (item.role and _INJECTED.match(text)))
+        typed = "\n".join(text for text in texts if not (is_injected(text) or (item.role and _INJECTED.match(text))))
         query = typed.rpartition(_AFTER_EDITOR_CONTEXT)[2].strip()
-        if query and self._request and not self._request.answered and self._heard_as not in ("", item.type):
+        self._has_events |= not item.role
+        if query and self._request and self._heard_as not in ("", item.type) and not self._has_acted:
             # The two differ if it had an image. The event is what was typed.
             self._request.query = self._request.query if item.role or self._subagent else query
             self._heard_as = ""
-        elif query or not self._request:
+        elif query or not self._request or (self._request.answered and not any(map(_INJECTED_SKILL.match, texts))):
             yield from self._begin(query, file, line)
             self._heard_as = item.type if query else ""
         assert self._request
@@ -139,16 +158,25 @@ class Codex:
             self._request.loads[named[1].strip()] = "named"
 
     def _act(self, request: Request, item: _Item) -> None:
-        if item.type in ("turn_aborted", "error"):
-            request.intact = False
+        if item.type in ("task_complete", "turn_complete"):
+            self._in_turn, self._turn_ended = False, True
+        elif item.type == "turn_aborted":
+            request.stopped, self._in_turn = True, False
+        elif item.type == "error":
+            request.intact = request.answered = False
         elif item.type.endswith("_call_output"):
             if (names := self._calls.pop(item.call_id, [])) and (code := _EXIT_CODE.search(item.output)):
                 request.settle(names, ok=not int(code[1]))
-        elif item.role == "assistant" or item.type.endswith("_call") or item.type in ("agent_message", "AgentMessage"):
-            self._begun = request.answered = True
-            self._at_work = item.type.endswith("_call") or item.phase == "commentary"
+        elif item.type.endswith("_call"):
+            self._begun, self._has_acted, request.answered = True, True, False
+            given = bytes(item.arguments) + bytes(item.input)
+            # A skill may be used by a subagent, or through a command that is not known to be a read.
+            request.intact &= item.name != "spawn_agent" and not _OTHER_USE.search(given)
+            request.opaque |= bool(_EDITED_SKILL.search(given))
+        elif item.role == "assistant" or item.type in ("agent_message", "AgentMessage"):
+            self._begun, self._has_acted, request.answered = True, True, item.phase != "commentary"
         if names := _skills_read(item):
-            self._begun = request.answered = True
+            self._begun = self._has_acted = True
             request.attempt(names)
             self._calls[item.call_id] = names
             if item.exit_code is not None:

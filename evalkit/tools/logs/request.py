@@ -1,5 +1,6 @@
 """What every kind of log is reduced to."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Literal, Protocol
 
@@ -7,6 +8,33 @@ from msgspec import Raw, Struct, field
 
 How = Literal["chosen", "named", "failed"]
 """The model picked the skill, the user called it by name, or the load did not work."""
+
+_ADDED = re.compile(r"<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)", re.DOTALL)
+_TAG = re.compile(r"<((?:[a-z]{1,20}[-_ ]){1,4}[a-z]{1,20}?|skill|system|context)(?:>| \w+=)", re.IGNORECASE)
+_FROM_A_HOST = (
+    "# AGENTS.md instructions",
+    "Another language model started to solve",
+    "Base directory for this skill:",
+    "Caveat: The messages below",
+    "Continue from where you left off.",
+    "Stop hook feedback:",
+    "This session is being continued from",
+    "Warning: apply_patch was requested",
+)
+_MOST_CARRIED = 4000
+
+
+def without_additions(text: str) -> str:
+    """A message less what a host has added to it."""
+    return (_ADDED.sub("", text) if "<" in text else text).strip()
+
+
+def is_injected(text: str) -> bool:
+    """Whether a host wrote the message in the user's place. Most wrap theirs in a tag such as `<task-notification>`."""
+    if not text.startswith("<"):
+        return text.startswith(_FROM_A_HOST) or text == "Warmup"
+    tag = _TAG.match(text)
+    return bool(tag and f"</{tag[1]}>" in text)
 
 
 class Request(Struct, gc=False):
@@ -22,6 +50,11 @@ class Request(Struct, gc=False):
     opening: bool = False
     """Nothing came before it, so it makes sense alone and no skill was already loaded."""
     answered: bool = False
+    """The agent finished its turn."""
+    stopped: bool = False
+    """The user interrupted it, perhaps because of the skill that it picked."""
+    unfinished: str = ""
+    """Earlier messages that the agent had not finished with, and for which it may yet load a skill."""
     intact: bool = True
     """False if a load could be missing from the log."""
     opaque: bool = False
@@ -30,6 +63,10 @@ class Request(Struct, gc=False):
     """The skills on offer, where the log records them."""
     loads: dict[str, How] = field(default_factory=dict)
     worked: tuple[str, ...] = ()
+
+    def follow(self, earlier: "Request") -> None:
+        if earlier.stopped or not earlier.answered:
+            self.unfinished = f"{earlier.query[:_MOST_CARRIED]} {earlier.unfinished}"[:_MOST_CARRIED].strip()
 
     def attempt(self, names: Iterable[str]) -> None:
         """A load counts unless the log goes on to say that it failed."""

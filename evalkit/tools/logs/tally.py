@@ -10,11 +10,15 @@ from msgspec import Struct
 
 from evalkit._util.secrets import mask
 from evalkit.project.contents import Contents
+from evalkit.tools.lint.wording import terms
 from evalkit.tools.logs.request import How, Request
 
 LONGEST_QUERY = 4000
 MOST_CANDIDATES = 2000
 """For each first pick. It bounds memory; a query beyond it is passed over, though its hits count."""
+
+_BRIEF, _FEW_TERMS = 60, 4
+"""A reply such as "yes, go ahead" has at most so many characters, and so many words that carry meaning."""
 
 _COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
 _CALLED = re.compile(r"(?<!\S)[/$]([\w:-]+)(?![\w:-]|[./]\w)")
@@ -74,7 +78,8 @@ class Tally:
                     self._count(name, ours, how)
             if (request.query or loads) and self._is_news(request):
                 picks = tuple(dict.fromkeys(ours for _, ours, how in loads if ours and how == "chosen"))
-                if reason := _unfit(request, picks, offered) or self._consider(request, picks):
+                reason = _unfit(request, picks, offered) or self._not_its_own(request, picks)
+                if reason := reason or self._consider(request, picks):
                     self.passed_over[reason] += 1
                     self._textless |= {} if request.query else {hash(request.key): reason}
 
@@ -129,6 +134,16 @@ class Tally:
             self.listed, self._listing = ours | (self.listed or set()), (listed, bool(ours))
         return self._listing[1]
 
+    def _not_its_own(self, request: Request, picks: tuple[str, ...]) -> str:
+        """After "go ahead", or "in euros" typed mid-turn, a load may well be for an earlier message."""
+        is_brief = not request.opening and len(request.query) <= _BRIEF and len(terms(request.query)) <= _FEW_TERMS
+        if not (picks and (request.unfinished or is_brief)):
+            return ""
+        skill = self._project.library[picks[0]]
+        about = terms(f"{skill.name} {skill.description} {skill.when_to_use}")
+        is_its_own = len(about & terms(request.query)) > len(about & terms(request.unfinished))
+        return "" if is_its_own else "the skill may have loaded for an earlier message"
+
     def _consider(self, request: Request, picks: tuple[str, ...]) -> str:
         if not (key := wording(request.query)):
             return "no text from a user"
@@ -157,12 +172,16 @@ def _unfit(request: Request, picks: tuple[str, ...], offered: bool) -> str:
         return "the log does not show which skill loaded"
     if len(request.query) > LONGEST_QUERY:
         return f"over {LONGEST_QUERY:,} characters"
+    if request.stopped:
+        return "interrupted"
     if picks:
         return ""
     if request.loads:
         return "only failed loads or other skills"
     if not request.opening:
         return "follow-ups that loaded nothing"
-    if not (request.answered and request.intact):
+    if not request.answered:
         return "no complete answer"
+    if not request.intact:
+        return "the log does not show that no skill was used"
     return "" if offered else "none of these skills was on offer"
