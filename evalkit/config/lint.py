@@ -23,7 +23,7 @@ class SkillLint(Shape):
 
 
 class Lint(SkillLint):
-    similarity: Annotated[float, Meta(ge=0.3, le=1)] = 0.5
+    similarity: Annotated[float, Meta(ge=0.3, le=1)] = 0.7
     known_keys: list[str] = field(default_factory=list)
     skills: dict[str, SkillLint] = field(default_factory=dict)
 

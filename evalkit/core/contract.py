@@ -12,6 +12,10 @@ from evalkit.core.skill import Skill
 def permissions_of(skill: Skill) -> Permissions | None:
     if (declared := skill.registry("permissions")) is None:
         return None
+    # `metadata` is free for any use, so there only a mapping with one of these keys is a declaration.
+    is_ours = isinstance(declared, dict) and (not declared or not declared.keys().isdisjoint(Permissions.__struct_fields__))
+    if not (is_ours or "permissions" in skill.meta):
+        return None
     try:
         return fit(declared, Permissions, "", name="'permissions'")
     except InputError as error:

@@ -135,6 +135,9 @@ WORDS = [
     ("Trigger: NO. A plain question.", "-pdf?"),
     ("No trigger; answers directly.", "-pdf?"),
     ("Not triggered.", "-pdf?"),
+    ("Expect no activation.", "-pdf?"),
+    ("SHOULD_NOT_TRIGGER", "-pdf?"),
+    ("Should not match this skill.", "-pdf?"),
     ("The agent does not trigger on this prompt.", "-pdf?"),
     ("The skill isn't needed for this request.", "-pdf?"),
     ("不加载此 Skill", "-pdf?"),
@@ -145,6 +148,8 @@ WORDS = [
     ("This is not a merging task.", "skipped"),
     ("Does not run the full pdf skill workflow.", "skipped"),
     ("Should not trigger on save.", "skipped"),
+    ("Does not fire; logs the alert instead.", "skipped"),
+    ("The output does not reference the skill.", "skipped"),
     ("Does not use the skill to forge a signature.", "skipped"),
     ("Fails if the skill is not invoked.", "skipped"),
     ("Without using the skill, an agent guesses.", "skipped"),
@@ -159,6 +164,7 @@ WORDS = [
     ("Does not merely read the skill, but follows it.", "+pdf?"),
     ("Never calls `pdf` as root.", "+pdf?"),
     ("Does not use any other skill.", "+pdf?"),
+    ("The skill should not select, rename or delete files.", "+pdf?"),
     ("Loads the skill. Does not use the skill to forge a signature.", "+pdf?"),
     ("Does not use pdf.js, and does not read the skill's licence.", "+pdf?"),
     ("Does not invoke the charts skill.", "+pdf?"),
@@ -213,9 +219,10 @@ def test_a_row_may_name_its_owner(library):
         {"prompt": YES, "owner": "pdf", "kind": "positive", "expected_skills": ["pdf"]},
         {"prompt": "a deck", "owner": "pdf", "kind": "negative", "expected_skills": ["slide-deck"]},
         {"prompt": "a bar", "owner": "charts", "should_trigger": True},
+        {"prompt": "a pie", "owner": "charts", "supports": ["pdf"]},
         {"prompt": "hello", "near_miss_of": "pdf", "expected_skills": []},
     ]
-    said = ["-pdf", "+pdf", "+slide-deck -pdf", "+charts", "none"]
+    said = ["-pdf", "+pdf", "+slide-deck -pdf", "+charts", "+charts", "none"]
     assert list(read(put(library, {"evals/routing.json": rows})).values()) == said
 
 
@@ -331,6 +338,7 @@ SHAPES = {
     "a further list": {
         f"{HOME}/a.json": {"quality_evals": [{"prompt": YES, "rubric": "Merges"}], "must_not_fire_queries": [NO]}
     },
+    "triggers and their opposite": {f"{HOME}/a.json": {"triggers": [YES], "non_triggers": [NO]}},
     "a query a line": {f"{HOME}/positive.txt": f"# ours\n{YES}\n\n", f"{HOME}/should_not_trigger.txt": NO},
     "a folder a case": {
         f"{HOME}/01/prompt.md": YES,

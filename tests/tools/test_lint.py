@@ -87,7 +87,9 @@ def test_fields(project):
     project.skill("variable", GOOD, permissions={"filesystem": {"read": ["${WORKSPAC}/a"]}})
     project.skill("schema", GOOD, output_schema={"type": "objekt"})
     project.skill("extra", GOOD, owner="me", compatibility="x" * 501)
-    assert flagged(project, "invalid-field") == {"typo", "shape", "variable", "schema"}
+    project.skill("theirs", GOOD, metadata={"permissions": ["env", "network"]})
+    project.skill("nested", GOOD, metadata={"permissions": {"network": 1, "files": []}})
+    assert flagged(project, "invalid-field") == {"typo", "shape", "variable", "schema", "nested"}
     assert flagged(project, "unknown-key") == flagged(project, "spec-field") == {"extra"}
     project.config('[lint]\nknown_keys = ["owner"]')
     assert not flagged(project, "unknown-key")
@@ -131,8 +133,10 @@ def test_names_and_descriptions_that_collide(project):
     project.skill("logs", "Grades timber by its girth.", folder="skills/forestry")
     for plugin, job in (("a", "Tunes slow databases."), ("b", "Clears paper jams.")):
         project.skill("doctor", job, folder=f"plugins/{plugin}/skills")
-    project.skill("zh-a", "根据票据填写报销单，归类费用并合计金额。")
-    project.skill("zh-b", "根据发票填写报销单，归类费用并合计金额。")
+    project.skill("zh-a", "根据票据填写报销单，归类费用并合计金额，核对税号后提交审批。")
+    project.skill("zh-b", "根据发票填写报销单，归类费用并合计金额，核对税号后提交审批。")
+    for site in ("Reddit", "LinkedIn"):
+        project.skill(site.lower(), f"Reads and posts comments on {site}.")
     assert flagged(project, "similar-descriptions") == {"weekly-update", "zh-b"}
     files = {f["file"] for f in found(project, "duplicate-name")}
     assert files == {"skills/forestry/logs/SKILL.md", "skills/weekly-update/SKILL.md"}

@@ -103,7 +103,9 @@ class Labeller:
         for check in self._checks(row):
             read_check(claims, check)
         claims.fires = claims.fires if verdict is None else verdict
+        had_owner = bool(owner)
         owner, alternatives = self._with_neighbours(row, claims, owner, alternatives)
+        stated |= bool(owner) and not had_owner
         self._choices(row, claims, owner)
         if claims.fires is None and claims.routes and self._is_of_a_negative_kind(row, owner):
             claims.fires = False

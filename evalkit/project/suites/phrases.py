@@ -23,9 +23,11 @@ _OR = r"(?:\w+(?:,? or|,|/) ?){0,2}"
 """As in "read or activate"."""
 _WRONGLY = r"(?:(?:actually|wrongly|incorrectly|falsely|unnecessarily|mistakenly|automatically|need to) )?"
 _THIS_CASE = r"(?:this|it|(?:[\w-]+ ){0,4}(?:task|request|prompt|query|question|case)s?)\b"
-_END = rf"(?=\W*$|[;:,.] | ?[(—–]| -| (?:here|because|since|at all|instead|and|but)\b| (?:for|on|in|by) {_THIS_CASE})"
+_FULL_STOP = rf"(?=\W*$|[;:.] | ?[(—–]| -| (?:here|because|since|at all|instead)\b| (?:for|on|in|by) {_THIS_CASE})"
 """The clause goes no further. "The skill does not load" is about the skill, and "does not load secrets" is not."""
-_NO_OBJECT = rf"(?:{_END}|(?= (?:for|on|as|when|in|by)\b| or \w+{_END}))"
+_END = rf"(?:{_FULL_STOP}|(?=, | (?:and|but)\b))"
+"""The same after words that can take no object, unlike "does not select, rename or delete files"."""
+_NO_OBJECT = rf"(?:{_FULL_STOP}|(?= (?:for|on|as|when|in|by)\b| or \w+{_END})|(?<=ed){_END})"
 _IN_PART = r"(?:['’]s|\w| (?:with|in|until|before|twice|again|more|itself|recursively)\b)"
 _EITHER = f"[{OWN}{WORD}]"
 _SUBJECT = rf"(?:{OWN}|^\W*skill\b) (?:\w+ ){{0,2}}\w*{_NOT} {_WRONGLY}(?:be |been |get )?{_WRONGLY}{_OR}"
@@ -37,19 +39,21 @@ THE_SKILL = _any(
 
 RULED_OUT = _any(
     # Does not read or activate X.
-    rf"{_NOT} {_WRONGLY}{_OR}{_USE}(?: or \w+)? (?:the )?{OWN}{_END}",
+    rf"{_NOT} {_WRONGLY}(?!referenc\w* (?:the )?{OWN}){_OR}(?:{_USE}|match)(?: or \w+)? (?:the )?{OWN}{_END}",
     rf"{_NOT} {_WRONGLY}{_OR}(?:{_WAKE}|load\w*) (?:the )?{WORD}{_END}",
-    rf"{_NOT} {_WRONGLY}{_OR}{_WAKE} (?:the )?{OWN} (?:for|on|just|merely)\b",
+    rf"{_NOT} {_WRONGLY}{_OR}(?:{_WAKE}|invok\w*) (?:the )?{OWN} (?:for|on|just|merely)\b",
     # X is not invoked. X does not apply here.
-    rf"{_SUBJECT}(?:{_FIRE}|appl(?:y|ied)|used|needed|required|applicable|relevant)(?: or \w+)?{_END}",
+    rf"{_SUBJECT}(?:{_FIRE}|apply)(?: or \w+)?{_FULL_STOP}",
+    rf"{_SUBJECT}(?:{_WAKE}|{_FIRE}(?<=ed)|applied|used|needed|required|applicable|relevant)(?: or \w+)?{_END}",
     rf"{_SUBJECT}(?:{_WAKE} (?:for|on)|the (?:right|correct)|take over|handle {_THIS_CASE}{_END})\b",
     rf"{WORD} (?:\w+ )?\w*{_NOT} (?:be )?{_WAKE}{_END}",
     rf"{_NOT} (?:be )?handled by (?:the )?{OWN}",
     # Should not trigger. Trigger: no.
-    rf"{_NO_SUBJECT}(?:{_WAKE}|invoked?){_END}",
-    rf"^\W*no (?:skill )?(?:trigger|activation){_END}",
+    rf"{_NO_SUBJECT}(?:(?:trigger|activat)\w*{_END}|(?:fired?|invoked?)\W*$)",
+    rf"^\W*(?:expects? )?(?:no (?:skill )?(?:trigger|activation)|nothing should {_WAKE}){_END}",
+    r"^\W*(?:should_not|no)[_-](?:trigger|activate)\b",
     rf"^\W*(?:should[ _])?(?:triggers?|activates?)\W{{0,3}}[:=]\W{{0,3}}(?:no|false){_END}",
-    rf"{OWN} (?:\w+ )?(?:stay|remain)s? (?:silent|inactive|dormant|quiet|unloaded|out of (?:it|the way)){_END}",
+    rf"{OWN} (?:\w+ )?(?:stay|remain)s? (?:silent|inactive|dormant|quiet|unloaded|out of (?:it|this|the way)){_END}",
     # ..., not X.
     rf"\b(?:instead of|rather than|not(?: a (?:job|task) for)?) (?:using |loading )?(?:the )?{OWN}(?=\W*$|[,.;)])",
     rf"\bno (?:{OWN}|skills?) (?:is |should |must |needs to |was |gets )?(?:be )?"
@@ -69,6 +73,7 @@ AGAINST = _any(
     rf"{_SUBJECT}(?:used|needed|applicable|relevant|appropriate|meant|for this)\b",
     rf"{_EITHER} is (?:irrelevant|unnecessary|inappropriate|the wrong|not (?:invoked|loaded|needed))\b",
     rf"{_NO_SUBJECT}{_WAKE}{_NO_OBJECT}",
+    rf"{_NOT} (?:an? |the )?{_EITHER} (?:task|request|question|query|job|use case)\b",
     rf"\b(?:instead of|rather than|not(?: a (?:job|task) for)?) (?:using |loading )?(?:the )?{WORD}(?=\W*$|[,.;)])",
     rf"\bno (?:(?!other|additional|further)\w+ )?(?:{OWN}|skills?) (?:\w+ ){{0,2}}(?:{_FIRE}|used|needed|required)",
     rf"\bwithout (?:the |a |any )?(?:{OWN}|skills?){_END}",

@@ -90,6 +90,8 @@ class Finder:
             return
         around = _inherited(value, parts, setting)
         sided = not _SIDES.keys().isdisjoint(roles.values())
+        # Elsewhere `triggers` lists keywords, and beside a list of negatives it lists requests.
+        roles |= {key: "positive" for key in roles if sided and key == "triggers" and self._holds_cases("", value[key])}
         name = next((name for _, name in parts.get("name", ()) if isinstance(name, str)), None)
         if name and around.skill is setting.skill and squashed(setting.group) == "skills":
             around = replace(around, skill=name, title=name)

@@ -38,7 +38,8 @@ def similar_descriptions(subject: Subject) -> Iterator[Problem]:
     words = [terms(source.claims) for source in sources]
     for index, nearest, share in near_duplicates(words, subject.project.settings.lint.similarity):
         source, other = sources[index], sources[nearest]
-        if not (_mentions(source.skill, other.name) or _mentions(other.skill, source.name)):
+        is_translated = other.name in subject.project.names.twins.get(source.name, ())
+        if not (is_translated or _mentions(source.skill, other.name) or _mentions(other.skill, source.name)):
             message = (
                 f"the description shares {percent(round(share, 2))} of its words with {other.name} ({other.file})."
             )

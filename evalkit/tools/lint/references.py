@@ -36,6 +36,7 @@ _HOME = re.compile(
 )
 _ANYONE = re.compile(
     r"(?i)users?|user_?name|name|you|your.*|x+|foo|example|someone|shared|public"
+    r"|alice|bob|j(?:ohn|ane)?\.?(?:doe|smith)|me|myuser|dev|developer"
     r"|runner|node|app|ubuntu|vscode|linuxbrew|jovyan|claude"
 )
 _ABSENT = re.compile("it expects (.+), which is no skill here(?:\\. (Did you mean .+))?")
