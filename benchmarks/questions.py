@@ -8,19 +8,30 @@ The methods were tuned on the seed `tune`. The docs' figures are from the defaul
 import argparse
 import asyncio
 import random
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from statistics import fmean
 
 from tabulate import tabulate
+from timing import timed
 from worlds import World, chances, shifted
 
 from evalkit.core.catalogue import order_of
+from evalkit.core.evidence import Counts, Evidence, anchor_name
 from evalkit.core.outcome import Outcome
-from evalkit.core.results import Job, Result, Snapshot
+from evalkit.core.results import Job, Result
 from evalkit.core.router import Identity
-from evalkit.core.trace import Trace
+from evalkit.core.run import Baseline
+from evalkit.core.skill import Library, Skill
+from evalkit.core.trace import Event, Trace
 from evalkit.core.usage import Usage
-from evalkit.gate.contest import PATIENCE, Contest, Numbers, Side
-from evalkit.gate.subjects import TrialNumbers
+from evalkit.gate.contest import PATIENCE, Contest, Numbers, Side, trial_numbers
+from evalkit.gate.falls import Search
+from evalkit.gate.growth import Growth, default_sizes, trials_a_size
+from evalkit.store.baseline import baseline_file, baseline_text
 
 NOISES = ("fitted", "tuned", "noisy")
 _TRACE, _USAGE = Trace(case=""), Usage()
@@ -41,12 +52,6 @@ class Simulated:
     def _result(self, case, name):
         outcome = Outcome(path=[name] == case.expected, loaded=[name] if name else [])
         return Result(case=case, outcome=outcome, trace=_TRACE, fingerprint="", usage=_USAGE)
-
-
-def numbers_for(world):
-    results = {case.id: Simulated(None)._result(case, None) for case in world.cases}
-    snapshot = Snapshot(Identity(router="simulated"), world.library, results, "")
-    return TrialNumbers(snapshot, snapshot, str(world.seed)).next
 
 
 def with_mean(rates, mean):
@@ -79,7 +84,7 @@ async def contest_of(kind, noise, models, worse, seed, effort="standard", cases=
         sampler = Simulated(lambda job, world=world: world.pick(str(order_of(job.number)), "", int(job.case.query)))
         side = sides[f"model-{number}"] = Side(sampler, world.cases, lambda _, world=world: world.library)
         side.add(await sampler.run("", [Job(world.library, case) for case in world.cases]))
-    contest = Contest(sides, PATIENCE[effort], Numbers(numbers_for(world)), scores=["path"])
+    contest = Contest(sides, PATIENCE[effort], Numbers(trial_numbers(world.cases, str(seed))), scores=["path"])
     await contest.run("")
     return contest
 
@@ -100,6 +105,111 @@ def compare(args):
             rows.append(row)
     headers = ["models fail on", "noise", "equal: one beaten, %", "calls", "8% better: found, %", "calls"]
     print(tabulate(rows, headers, floatfmt=("", "", ".1f", ",.0f", ".1f", ",.0f")))
+
+
+PLANTED = {
+    "nothing": "nothing",
+    "size 15%": "past a size, every case loses 15%",
+    "size 8%": "past a size, every case loses 8%",
+    "thief": "one skill takes 70% of another's queries",
+    "two thieves": "two skills do, from two others",
+    "silent": "one skill makes another's queries miss 70% of the time",
+    "both": "a thief, and 15% past a size",
+    "slope": "each added skill costs every case 0.5%",
+}
+
+
+async def sweep_of(planted, noise, seed, effort="standard"):
+    """60 cases of 10 skills, among 40. Returns the search, the planted (size, skill) pairs, and the calls."""
+    rng = random.Random(seed)
+    world = World(chances(noise, rng, 60), seed)
+    extras = [Skill(name=f"extra-{rng.getrandbits(32):08x}", description="Does another job.") for _ in range(30)]
+    library = Library([*world.library, *extras])
+    growth, limit = Growth(library, library), rng.randint(4, 40)
+    thieves = {"thief": 1, "two thieves": 2, "silent": 1, "both": 1}.get(planted, 0)
+    takers = dict(zip(rng.sample(world.names, thieves), (each.name for each in extras), strict=False))
+    crowding = {"size 15%": 0.15, "size 8%": 0.08, "both": 0.15}.get(planted, 0)
+
+    def pick(job):
+        number, size = int(job.case.query), len(job.library)
+        if (taker := takers.get(job.case.group)) in job.library and rng.random() < 0.7:
+            return None if planted == "silent" else taker
+        if rng.random() < (0.005 * (size - 1) if planted == "slope" else crowding * (size >= limit)):
+            name = rng.choice(job.library.names)  # any skill may get a query that is lost in the crowd
+            return None if name == job.case.group else name
+        name = world.pick("", "", number)
+        return name if name in job.library else None
+
+    sampler = Simulated(pick)
+    search = Search(
+        growth, world.cases, default_sizes(1, 40), sampler, PATIENCE[effort], trial_numbers(world.cases, "")
+    )
+    await search.run(trials_a_size(effort, 60))
+    answers = {
+        (growth.joins_at(case, takers[case.group]), takers[case.group]) for case in world.cases if case.group in takers
+    }
+    return search, answers | ({(limit, None)} if crowding else set()), sampler.calls
+
+
+def sweep(args):
+    rows = []
+    for planted, words in PLANTED.items():
+        told = []
+        for run in range(args.runs):
+            seed = f"{args.seed} {planted} {run}"
+            search, answers, calls = asyncio.run(sweep_of(planted, NOISES[run % 3], seed, args.effort))
+            exact = {(fall.at, fall.skill) for fall in search.falls if fall.at - fall.after == 1}
+            near = all(
+                any(f.skill == skill and f.after <= size <= f.at + 1 for f in search.falls) for size, skill in answers
+            )
+            innocent = {fall.skill for fall in search.falls} - {None, *(skill for _, skill in answers)}
+            any_fall = bool(search.falls) or search.overall.sign > 0
+            told.append([100 * each for each in (any_fall, answers <= exact, near, bool(innocent))] + [calls])
+        means = [fmean(column) for column in zip(*told, strict=True)]
+        rows.append([words, *(means if answers else [means[0], None, None, *means[3:]])])
+    headers = ["planted", "a fall, %", "exact, %", "within 1, or in its range, %", "innocent named, %", "calls"]
+    print(tabulate(rows, headers, floatfmt=("", ".1f", ".1f", ".1f", ".1f", ",.0f"), missingval="-"))
+
+
+def write_history(root, baselines, seed, cases=300):
+    """A commit a day, each with a baseline in which a few cases came out otherwise."""
+    rng = random.Random(seed)
+    world, stream = World(chances("fitted", rng, cases), seed), []
+    anchor = anchor_name(world.library)
+    for day in range(baselines):
+        results = {}
+        for number, case in enumerate(world.cases):
+            name = world.pick("", "", number)
+            path, loaded = name == case.group, [name] if name else []
+            outcome = Outcome(path=path, misuse=bool(name) and not path, loaded=loaded, cause="" if path else "missed")
+            events = [Event(type="reply", name="simulated"), *(Event(type="load", name=each) for each in loaded)]
+            results[case.id] = Result(
+                case=case.edited(query=f"Please do job {number} for me, as we did last week, and send it on."),
+                outcome=outcome,
+                trace=Trace(case="", events=events),
+                fingerprint=f"{rng.getrandbits(104):026x}",
+                usage=Usage(input=900 + day, output=20, catalogue=600),
+                evidence=Evidence(anchor=anchor, counts=Counts(8, rng.randrange(2))),
+            )
+        identity = Identity(router="agent", model=f"simulated-{day // 70}")
+        text = baseline_text(Baseline(identity, world.library, results, "2026-01-01", anchors={anchor: world.library}))
+        stream.append(
+            f"commit refs/heads/main\ncommitter test <test@example.invalid> {1767268800 + day * 86400} +0000\n"
+            f"data 6\nAccept\nM 644 inline {baseline_file('default')}\ndata {len(text.encode())}\n{text}\n"
+        )
+    subprocess.run(["git", "init", "-q", "-b", "main"], cwd=root, check=True)
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=root, input="".join(stream).encode(), check=True)
+    subprocess.run(["git", "checkout", "-q", "main"], cwd=root, check=True)
+
+
+def history(args):
+    for baselines in (20, 200):
+        with tempfile.TemporaryDirectory() as root:
+            write_history(Path(root), baselines, args.seed)
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            seconds, _ = timed([sys.executable, "-m", "evalkit", "history"], root, repeats=3)
+            cpu = (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / 3
+            print(f"{baselines} baselines of 300 cases: {seconds:.2f} s at best of 3, {cpu:.2f} s of CPU on average")
 
 
 if __name__ == "__main__":

@@ -5,20 +5,23 @@ from pathlib import Path
 
 from evalkit._util.text import listed, one_line
 from evalkit.cli import shared
+from evalkit.config.settings import DEFAULT_PROFILE
 from evalkit.report.build import reports_of
+from evalkit.store.baseline import baseline_file
 from evalkit.tools.diff import difference
 from evalkit.workflows.publish import Outputs, publish
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help="the earlier run's folder, or a baseline file")
-    parser.add_argument("b", metavar="B", help="the later one")
+    parser.add_argument("a", metavar="A", help="the earlier run's folder, a baseline file, a git ref, or REF:FILE")
+    parser.add_argument("b", metavar="B", nargs="?", help="the later one (default: the baseline on disk)")
+    parser.add_argument("--profile", metavar="NAME", default=DEFAULT_PROFILE, help="whose baseline a git ref means")
     parser.add_argument("--out", metavar="DIR", help="also write report.html there")
     shared.add_json(parser)
 
 
 def main(args: Namespace) -> int:
-    run = difference(Path(args.a), Path(args.b))
+    run = difference(args.a, args.b or baseline_file(args.profile), args.profile)
     [report] = publish([run], Outputs(Path(args.out))) if args.out else reports_of([run])
     if args.json:
         shared.print_json(report)

@@ -47,3 +47,19 @@ class Pairing(Struct, frozen=True):
     b: str
     score: Score
     gap: Gap
+
+
+class Fall(Struct, frozen=True, kw_only=True):
+    """A loss of path correctness as the catalogue grows, confirmed on trials of its own."""
+
+    after: int
+    at: int
+    """It happens between these numbers of skills. They are 1 apart unless the loss is gradual."""
+    skill: str | None
+    """The added skill that does it: another in its place does not. None where no one skill is shown to."""
+    victims: list[str]
+    """The skills whose cases were tested. "" stands for the cases that expect none."""
+    gap: Gap
+    """On those cases: without the loss, less with it."""
+    loss: float
+    """What that comes to over all cases."""

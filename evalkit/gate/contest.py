@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 from evalkit.core.answers import Pairing
 from evalkit.core.case import Case
-from evalkit.core.outcome import Score
-from evalkit.core.results import Job, Result, Sampler
+from evalkit.core.outcome import Outcome, Score
+from evalkit.core.results import Job, Result, Sampler, Snapshot
+from evalkit.core.router import Identity
 from evalkit.core.skill import Library
+from evalkit.core.trace import Trace
+from evalkit.core.usage import Usage
 from evalkit.gate.gaps import gap_between
+from evalkit.gate.subjects import TrialNumbers
 
 ERROR_BUDGET = 0.05
 """The most that any of several equal sides may be called beaten."""
@@ -37,6 +41,13 @@ PATIENCE = {"lean": Patience(8, 300, 0.1), "standard": Patience(32, 2000, 0.05),
 ONE_TRIAL = Patience(1, 1, 1.0)
 
 
+def trial_numbers(cases: Iterable[Case], purpose: str) -> Callable[[Case], int]:
+    """The gate's numbering. It depends on the cases alone, so that a second run finds the first one's replies."""
+    blank = {case.id: Result(case, Outcome(), Trace(case=case.id), "", Usage()) for case in cases}
+    snapshot = Snapshot(Identity(router=""), Library(), blank, "")
+    return TrialNumbers(snapshot, snapshot, purpose).next
+
+
 class Numbers:
     """The number of each case's n-th trial, which is the same on every side."""
 
@@ -51,6 +62,8 @@ class Numbers:
 
 @dataclass
 class Side:
+    """An agent on a library, and its trials so far."""
+
     sampler: Sampler
     cases: Sequence[Case]
     library_for: Callable[[Case], Library]

@@ -32,6 +32,8 @@ class SideScores(Totals, kw_only=True):
 
 class SkillRow(Struct, kw_only=True):
     cases: int
+    task_cases: int
+    """Those on which task completion was measured."""
     path_correctness: dict[str, float | None]
     task_completion: dict[str, float | None]
     """Each by side."""
@@ -69,6 +71,7 @@ def sheet_of(result: Comparison) -> Sheet:
         remarks=list(_remarks(result)),
         problems=list(_problems(result)),
         facts={"cases": f"{max(side.cases for side in result.sides.values()):,}", "date": result.date},
+        spend=sum((side.spend for side in result.sides.values()), Spend()),
         sections=[_scores(result), *_differences(result), *_skills(result)],
     )
 
@@ -161,7 +164,7 @@ def _scores(result: Comparison) -> Section:
         "completion",
         "misuse",
         "tokens a case",
-        "1,000 cases",
+        "cost of 1,000",
         "median seconds",
         "trials",
         "errored",
@@ -222,13 +225,14 @@ def _skills(result: Comparison) -> Iterator[Section]:
         rows: list[tuple[float, list[Cell | str]]] = []
         for skill, row in result.skills.items():
             rates: dict[str, float | None] = getattr(row, score)
+            cases = row.task_cases if score == "task_completion" else row.cases
             if known := [rate for rate in rates.values() if rate is not None]:
                 behind = {name for name in row.beaten if (rate := rates[name]) is not None and rate < max(known)}
                 cells = [
                     Cell(f"* {percent(rate)}", "bad") if name in behind else Cell(percent(rate))
                     for name, rate in rates.items()
                 ]
-                rows.append((max(known) - min(known), [skill or "(no skill)", str(row.cases), *cells]))
+                rows.append((max(known) - min(known), [skill or "(no skill)", str(cases), *cells]))
         if rows:
             lead = "The widest spread first. A * marks a side that is shown to be beaten on that skill's cases."
             ordered = [cells for _, cells in sorted(rows, key=lambda row: -row[0])]

@@ -83,10 +83,11 @@ def _seems_a_baseline(path: Path) -> bool:
 
 
 def read_baseline(root: Path, file: str) -> Baseline | None:
+    return baseline_from(read_text(root / file, file, limit=2**30), file) if (root / file).exists() else None
+
+
+def baseline_from(text: str, file: str) -> Baseline:
     """A merge conflict is read as both its sides. Fingerprints make the gate measure whatever neither has seen."""
-    if not (root / file).exists():
-        return None
-    text = read_text(root / file, file, limit=2**30)
     ours, conflicts = _CONFLICT.subn(r"\1", text) if "\n<<<<<<< " in text else (text, 0)
     version = version_of(ours, FORMAT, file, _REMEDY)
     stored = decode(ours, _File, file, _REMEDY)

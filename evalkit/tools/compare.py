@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,8 @@ from evalkit.core.case import safe_id
 from evalkit.core.results import Job, Result
 from evalkit.core.run import Run
 from evalkit.core.usage import Spend, Usage, cost
-from evalkit.gate.contest import ONE_TRIAL, PATIENCE, Contest, Numbers, Patience, Side, beaten
+from evalkit.gate.contest import ONE_TRIAL, PATIENCE, Contest, Numbers, Patience, Side, beaten, trial_numbers
 from evalkit.gate.gaps import rate_of
-from evalkit.gate.subjects import TrialNumbers
 from evalkit.report.comparison import Comparison, SideScores, SkillRow
 from evalkit.report.report import Report
 from evalkit.scoring.tables import RATES, totals
@@ -106,9 +106,8 @@ async def compare(lineup: Lineup, options: Options, top: Path) -> Comparison:
         [reports[name]] = publish([runs[name]], Outputs(top / folders[name]))
 
     sides = {name: _side(agents[name], run) for name, run in runs.items()}
-    every_case = {key: result for run in runs.values() for key, result in run.now.results.items()}
-    snapshot = replace(next(iter(runs.values())).now, results=every_case)
-    contest = Contest(sides, lineup.patience, Numbers(TrialNumbers(snapshot, snapshot, "compare").next))
+    numbers = trial_numbers((case for side in sides.values() for case in side.cases), "compare")
+    contest = Contest(sides, lineup.patience, Numbers(numbers))
     await contest.run("Comparing")
 
     scores = {n: _scores(runs[n], reports[n], sides[n], agents[n].spend, folders[n]) for n in sides}
@@ -118,7 +117,7 @@ async def compare(lineup: Lineup, options: Options, top: Path) -> Comparison:
         unmeasured=[name for name in sides if name not in contest.sides],
         cut_short=contest.failure,
         repeated=lineup.patience != ONE_TRIAL,
-        date=snapshot.date,
+        date=date.today().isoformat(),
         sides=scores,
         differences=contest.pairings,
         skills=skills,
@@ -176,6 +175,7 @@ def _by_skill(sides: Mapping[str, Side], contest: Contest) -> dict[str, SkillRow
         own = {name: [side.trials.get(key, []) for key in sorted(keys)] for name, side in sides.items()}
         rows[skill] = SkillRow(
             cases=len(keys),
+            task_cases=sum(rate_of(trials, "completion") is not None for trials in zip(*own.values(), strict=True)),
             path_correctness={name: rate_of(trials, "path") for name, trials in own.items()},
             task_completion={name: rate_of(trials, "completion") for name, trials in own.items()},
             beaten=sorted(beaten(contest.pairings_on(sorted(keys), among=len(members)))),

@@ -1,13 +1,14 @@
 """Where things go in a chart. Places are percentages, so a chart fits any width and its text keeps its size."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor, log, log10
 from typing import NamedTuple
 
 from evalkit._util.text import percent
 
 _MOST_STEPS = 5
+_LEAST_ROOM = 9
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,14 @@ class Axis:
         """From 0 to 100."""
         low, high, at = (log(each) if self.logarithmic else each for each in (self.low, self.high, value))
         return round(100 * (at - low) / (high - low), 2) if high > low else 50.0
+
+    def ticked(self, numbers: Sequence[int]) -> "Axis":
+        """With a tick at each of these that has room, the largest first."""
+        ticks: list[tuple[float, str]] = []
+        for number in sorted(numbers, reverse=True):
+            if not ticks or self.place(ticks[-1][0]) - self.place(number) >= _LEAST_ROOM:
+                ticks.append((number, f"{number:,}"))
+        return replace(self, ticks=ticks)
 
 
 def round_axis(values: Iterable[float], label: Callable[[float], str], title: str = "", least: float = 0) -> Axis:

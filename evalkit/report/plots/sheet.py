@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evalkit._util.text import one_line
+from evalkit._util.text import count, dollars, one_line
+from evalkit.core.usage import Spend
 from evalkit.report.plots.charts import Bars, Plot, Spark
 from evalkit.report.terminal import table
 
@@ -56,6 +57,15 @@ class Sheet:
     """What could not be measured or read."""
     facts: dict[str, str] = field(default_factory=dict)
     sections: Sequence[Section] = ()
+    spend: Spend = field(default_factory=Spend)
+
+    @property
+    def spent(self) -> str:
+        spend = self.spend
+        tokens = spend.input_tokens + spend.output_tokens
+        sent = f"{count(spend.calls, 'call')}, {tokens:,} tokens, cost {dollars(spend.cost_usd)}"
+        cached = f"{spend.cache_hits:,} from the cache"
+        return "; ".join([sent] * bool(spend.calls) + [cached] * bool(spend.cache_hits))
 
 
 def as_text(sheet: Sheet) -> str:
@@ -66,6 +76,8 @@ def as_text(sheet: Sheet) -> str:
             text = table([[cell.text for cell in row] for row in rows], section.table.headers, left)
             more = len(section.table.rows) - len(rows)
             blocks.append(f"{one_line(section.title)}\n{text}" + f"\nThe page has {more:,} more." * bool(more))
+    if sheet.spent:
+        blocks.append(f"Replies: {sheet.spent}.")
     if sheet.problems:
         blocks.append("\n".join(map(one_line, sheet.problems)))
     return "\n\n".join(blocks)

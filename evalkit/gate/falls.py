@@ -1,0 +1,228 @@
+"""Where routing falls as the catalogue grows, and why.
+
+The curve only raises suspicions. Each is then tested on trials that played no part in raising it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from evalkit._util.errors import TrialError
+from evalkit.core.answers import Fall, Gap
+from evalkit.core.case import Case
+from evalkit.core.outcome import Tally
+from evalkit.core.results import Job, Result, Sampler
+from evalkit.core.skill import Library
+from evalkit.gate.contest import Contest, Numbers, Patience, Side
+from evalkit.gate.experiment import Arm, Experiments, Witness
+from evalkit.gate.growth import Growth
+from evalkit.scoring.stats import stratified_fisher
+
+_ENDS_ALPHA, _SKILLS_ALPHA, _STEP_ALPHA = 0.04, 0.02, 0.01
+_SIGN_OF_A_STEP = 0.02
+_SIGN_OF_A_THEFT = 0.25
+"""A case that a skill has taken must have lost this share of its trials to it since it joined."""
+_MOST_SUSPECTS, _MOST_STEPS = 20, 4
+_FOR_A_SUSPECT = Patience(24, 300, 0.2)
+_WEIGHT_OF_THE_POOL = 24
+"""In trials: how far a case's loss is taken to be like the others'."""
+
+Catalogue = Callable[[Case], Library]
+
+
+class _Step(NamedTuple):
+    """A suspicion that these cases fall between the sizes `below[-1]` and `above[0]`."""
+
+    chance: float
+    cases: list[Case]
+    below: Sequence[int]
+    above: Sequence[int]
+
+
+class Search:
+    def __init__(
+        self,
+        growth: Growth,
+        cases: Sequence[Case],
+        sizes: Sequence[int],
+        sampler: Sampler,
+        patience: Patience,
+        next_number: Callable[[Case], int],
+    ) -> None:
+        self._growth, self._cases, self._sizes = growth, cases, sizes
+        self._sampler, self._patience, self._next_number = sampler, patience, next_number
+        self.curve = {size: Side(sampler, cases, self._of_size(size)) for size in sizes}
+        self.overall: Gap | None = None
+        """The smallest catalogue less the largest."""
+        self.falls: list[Fall] = []
+        self.untested: list[str] = []
+        """Suspects past the limit."""
+        self.failure = ""
+        """The error that cut it short."""
+
+    async def run(self, trials: int) -> None:
+        """`trials` is for each case at each size."""
+        numbers = Numbers(self._next_number)
+        try:
+            for size, side in self.curve.items():
+                await side.fill(f"{size} skills", trials, numbers)
+                if side.failure:
+                    raise TrialError(f"at {size} skills: {side.failure}")
+            ends = self.curve[self._sizes[0]], self.curve[self._sizes[-1]]
+            self.overall = await self._gap(*ends, self._patience, _ENDS_ALPHA, numbers)
+            explained = await self._find_thieves()
+            await self._find_steps([case for case in self._cases if case.id not in explained])
+        except TrialError as error:
+            self.failure = str(error)
+        self.falls.sort(key=lambda fall: (fall.at, -fall.loss))
+
+    def _of_size(self, size: int) -> Catalogue:
+        return partial(self._growth.catalogue, size=size)
+
+    def _tally(self, case: Case, sizes: Iterable[int]) -> Tally:
+        return _tally(result for size in sizes for result in self.curve[size].trials.get(case.id, ()))
+
+    async def _gap(
+        self, a: Side, b: Side, patience: Patience, alpha: float, numbers: Numbers | None = None
+    ) -> Gap | None:
+        contest = Contest({"before": a, "after": b}, patience, numbers or Numbers(self._next_number), alpha, ["path"])
+        await contest.run("Confirming")
+        if contest.failure:
+            raise TrialError(a.failure or b.failure)
+        return next((each.gap if each.a == "before" else each.gap.reversed() for each in contest.pairings), None)
+
+    def _fall(self, after: int, at: int, skill: str | None, cases: Sequence[Case], gap: Gap) -> Fall:
+        victims, loss = sorted({case.group for case in cases}), gap.difference * gap.cases / len(self._cases)
+        return Fall(after=after, at=at, skill=skill, victims=victims, gap=gap, loss=loss)
+
+    async def _find_thieves(self) -> set[str]:
+        """Test each skill that took queries once it had joined. Returns the cases whose loss that explains."""
+        suspects, explained = self._suspects(), set[str]()
+        tested, self.untested = list(suspects)[:_MOST_SUSPECTS], list(suspects)[_MOST_SUSPECTS:]
+        for name in tested:
+            if fall := await self._fall_by(name, suspects[name], _SKILLS_ALPHA / len(tested), _FOR_A_SUSPECT):
+                self.falls.append(fall)
+                explained |= {case.id for case in suspects[name]}
+        return explained
+
+    def _suspects(self) -> dict[str, list[Case]]:
+        """With the cases that each took, the most harmful first."""
+        taken, harm = defaultdict[str, list[Case]](list), defaultdict[str, float](float)
+        for case in self._cases:
+            trials = [result for side in self.curve.values() for result in side.trials[case.id]]
+            takes = Counter(name for each in trials if each.outcome.path is False for name in set(each.outcome.loaded))
+            for name in sorted(takes):
+                joins = self._growth.joins_at(case, name)
+                before = self._tally(case, [size for size in self._sizes if size < joins])
+                since = self._tally(case, [size for size in self._sizes if size >= joins])
+                if not (before.trials and since.trials) or takes[name] < min(2, since.trials):
+                    continue
+                if (lost := min(before.rate - since.rate, takes[name] / since.trials)) >= _SIGN_OF_A_THEFT:
+                    taken[name].append(case)
+                    harm[name] += lost
+        return {name: taken[name] for name in sorted(taken, key=lambda name: -harm[name])}
+
+    async def _fall_by(self, name: str, cases: Sequence[Case], alpha: float, patience: Patience) -> Fall | None:
+        swaps = {case.id: self._growth.swap(case, name) for case in cases}
+        without = Side(self._sampler, cases, lambda case: swaps[case.id][0])
+        present = Side(self._sampler, cases, lambda case: swaps[case.id][1])
+        gap = await self._gap(without, present, patience, alpha)
+        at = min(self._growth.joins_at(case, name) for case in cases)
+        return self._fall(at - 1, at, name, cases, gap) if gap and gap.sign > 0 else None
+
+    async def _find_steps(self, cases: list[Case]) -> None:
+        """Losses with no thief to show for them: of all cases, or of one skill's. The clearest is tested first."""
+        open_parts: list[tuple[list[Case], Sequence[int]]] = [(cases, self._sizes)]
+        for _ in range(_MOST_STEPS):
+            steps = [(step, part) for part in open_parts for step in self._steps_in(*part)]
+            if not steps:
+                return
+            step, part = min(steps, key=lambda pair: pair[0].chance)
+            await self._test_step(step)
+            tested = {case.id for case in step.cases}
+            rest = [case for case in part[0] if case.id not in tested]
+            open_parts.remove(part)
+            open_parts += [(rest, part[1]), (step.cases, step.below), (step.cases, step.above)]
+
+    def _steps_in(self, cases: list[Case], sizes: Sequence[int]) -> Iterable[_Step]:
+        groups = defaultdict[str, list[Case]](list)
+        for case in cases:
+            groups[case.group].append(case)
+        for split in range(1, len(sizes) if cases else 0):
+            below, above = sizes[:split], sizes[split:]
+            tables = {case.id: (*self._tally(case, below), *self._tally(case, above)) for case in cases}
+            for pool, pools in ((cases, 1), *((own, len(groups)) for own in groups.values())):
+                chance = stratified_fisher(tables[case.id] for case in pool) * pools * (len(sizes) - 1)
+                if chance < _SIGN_OF_A_STEP:
+                    yield _Step(chance, pool, below, above)
+
+    async def _test_step(self, step: _Step) -> None:
+        """Confirm it, narrow it to one added skill, and see whether any other skill would have done the same."""
+        low, high = step.below[-1], step.above[0]
+        before, after = (Side(self._sampler, step.cases, self._of_size(size)) for size in (low, high))
+        gap = await self._gap(before, after, self._patience, _STEP_ALPHA)
+        if not (gap and gap.sign > 0):
+            return
+        self.falls.append(self._fall(low, high, None, step.cases, gap))  # it stands if the search is cut short
+        if not (witnesses := self._witnesses(step, before, after)):
+            return
+        at, cases = await self._halfway(witnesses, low, high), [witness.case for witness in witnesses]
+        # What is looked for now is most of the loss, so there is no need to rule out a small part.
+        patience, half = self._patience._replace(close_enough=gap.difference), self.falls[-1].loss / 2
+        for name in sorted({name for case in cases for name in self._growth.joining(case, at)}):
+            exposed = [case for case in cases if self._growth.joins_at(case, name)]
+            if (fall := await self._fall_by(name, exposed, _STEP_ALPHA / 2, patience)) and fall.loss > half:
+                self.falls[-1] = fall
+                return
+        if high - low > 1:
+            before, after = (Side(self._sampler, step.cases, self._of_size(size)) for size in (at - 1, at))
+            sharp = await self._gap(before, after, self._patience, _STEP_ALPHA)
+            if sharp and sharp.sign > 0 and (fall := self._fall(at - 1, at, None, step.cases, sharp)).loss > half:
+                self.falls[-1] = fall
+
+    def _witnesses(self, step: _Step, before: Side, after: Side) -> list[Witness]:
+        old = [_sum(self._tally(case, step.below[-1:]), _tally(before.trials[case.id])) for case in step.cases]
+        new = [_sum(self._tally(case, step.above[:1]), _tally(after.trials[case.id])) for case in step.cases]
+        kept = sum(each.rate for each in new) / sum(each.rate for each in old)
+        witnesses = []
+        for case, was, now in zip(step.cases, old, new, strict=True):
+            old_rate = (was.passed + 0.25) / (was.trials + 0.5)
+            new_rate = (now.passed + _WEIGHT_OF_THE_POOL * kept * old_rate) / (now.trials + _WEIGHT_OF_THE_POOL)
+            if old_rate - max(0.02, new_rate) > 0.03:
+                witnesses.append(Witness(case, "path", old_rate, max(0.02, new_rate)))
+        return witnesses
+
+    async def _halfway(self, witnesses: Sequence[Witness], low: int, high: int) -> int:
+        """The first size at which the witnesses do more as they do at `high` than at `low`."""
+        while high - low > 1:
+            middle = (low + high) // 2
+            arm = Arm(Library(), witnesses)
+            await Experiments(_Sized(self._sampler, self._of_size(middle)), self._next_number).mending([arm])
+            low, high = (middle, high) if arm.evidence > 0 else (low, middle)
+        return high
+
+
+@dataclass
+class _Sized:
+    """A `Sampler` that gives each case its own catalogue, whatever library a job names."""
+
+    sampler: Sampler
+    catalogue: Catalogue
+
+    @property
+    def width(self) -> int:
+        return self.sampler.width
+
+    async def run(self, stage: str, jobs: Sequence[Job]) -> list[Result]:
+        return await self.sampler.run(stage, [Job(self.catalogue(job.case), job.case, job.number) for job in jobs])
+
+
+def _tally(results: Iterable[Result]) -> Tally:
+    paths = [result.outcome.path for result in results if not result.outcome.error and result.outcome.path is not None]
+    return Tally(sum(paths), len(paths))
+
+
+def _sum(first: Tally, second: Tally) -> Tally:
+    return Tally(first.passed + second.passed, first.trials + second.trials)

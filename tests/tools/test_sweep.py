@@ -1,0 +1,96 @@
+"""`sweep`: the size at which routing falls, and the skills that do it."""
+
+import asyncio
+
+import pytest
+from questions import sweep_of
+from scripted import Say, by_keyword, error
+
+from conftest import GREEDY
+
+
+@pytest.fixture
+def crowd(agent):
+    """Twelve skills, of which nine have no case."""
+    for number in range(9):
+        agent.skill(f"other-{number}", f"Does job {number}.")
+    return agent
+
+
+def sweep(project, *flags):
+    return project.ok("sweep", "--effort", "lean", "--json", *flags).json
+
+
+def test_a_library_that_routes_well_has_no_fall_and_each_size_is_what_it_says(crowd, server):
+    result = sweep(crowd)
+    assert [(point["skills"], point["path_correctness"]) for point in result["points"]] == [
+        (size, 1) for size in (1, 2, 4, 8, 12)
+    ]
+    assert (result["falls"], result["falls_at"]) == ([], None)
+    assert {len(asked.skills) for asked in server.requests} == {1, 2, 4, 8, 12}
+    assert all("logs" in asked.skills for asked in server.requests if "syslog" in asked.query)
+    plan = crowd.ok("sweep", "--effort", "lean", "--dry-run", "--json").json
+    assert crowd.ok("sweep", "--effort", "lean").out.startswith("No fall is shown up to 12 skills.")
+    assert plan["model_calls"] == len(server.requests) == result["spend"]["calls"]
+
+
+def test_a_size_that_is_too_much_is_found_and_no_skill_is_blamed(crowd, server):
+    server.script = lambda asked: Say("Too many.") if len(asked.skills) >= 7 else by_keyword(asked)
+    result = sweep(crowd)
+    assert [(fall["after"], fall["at"], fall["skill"]) for fall in result["falls"]] == [(6, 7, None)]
+    assert result["falls_at"] == 7
+    assert "Routing falls at 7 skills, and no one skill" in crowd.read("reports/latest/sweep/report.html")
+
+
+def test_a_skill_of_another_pack_that_takes_queries_is_named(crowd):
+    crowd.skill("a<b>", GREEDY.replace("today for the standup", "things"), folder="../pack")
+    crowd.skill("harmless", "Waters plants.", folder="../pack")
+    result = sweep(crowd, "--with", "../pack")
+    [fall] = result["falls"]
+    assert (fall["skill"], fall["victims"], fall["loss"]) == ("a<b>", ["weekly"], pytest.approx(1 / 7))
+    assert fall["at"] == result["order"].index("a<b>") + 1 > 12
+    assert {point["skills"]: point["path_correctness"] for point in result["points"]}[12] == 1
+    assert "a<b>" not in crowd.read("reports/latest/sweep/report.html")
+
+
+def test_a_skill_that_only_makes_others_miss_is_named(crowd, server):
+    server.script = lambda asked: (
+        Say("Unsure.") if "other-3" in asked.skills and "syslog" in asked.query else by_keyword(asked)
+    )
+    assert [(fall["skill"], fall["victims"]) for fall in sweep(crowd, "--effort", "standard")["falls"]] == [
+        ("other-3", ["logs"])
+    ]
+
+
+def test_errors_at_a_size_are_no_fall(crowd, server):
+    server.script = lambda asked: error(400, "bad request") if len(asked.skills) > 4 else by_keyword(asked)
+    done = crowd("sweep", "--effort", "lean", "--json")
+    assert (done.code, done.json["falls"], done.json["overall"]) == (3, [], None)
+    assert [point["path_correctness"] for point in done.json["points"]] == [1, 1, 1, None]
+
+
+def test_the_budget_stops_it(crowd, server):
+    done = crowd("sweep", "--max-calls", 10)
+    assert (done.code, len(server.requests)) == (3, 10)
+    assert done.out.startswith("Not fully measured.")
+
+
+def test_the_proxy_needs_no_model(project):
+    result = project.fill().ok("sweep", "--sizes", "2,3", "--skill", "logs", "--json").json
+    assert (result["proxy"], result["cases"], [point["trials"] for point in result["points"]]) == (True, 2, [2, 2])
+
+
+@pytest.mark.parametrize("sizes", ["3", "0,3", "2,4"])
+def test_sizes_must_exist(agent, server, sizes):
+    done = agent("sweep", "--sizes", sizes)
+    assert (done.code, server.requests) == (2, [])
+    assert "from 1 to 3" in done.err
+
+
+@pytest.mark.parametrize("planted", ["nothing", "two thieves", "both"])
+def test_planted_answers_are_found_in_noise(planted):
+    right = 0
+    for seed in range(5):
+        search, answers, _ = asyncio.run(sweep_of(planted, "fitted", seed))
+        right += {(fall.at, fall.skill) for fall in search.falls} == answers
+    assert right >= 4
