@@ -2,6 +2,7 @@
 
 import os
 import re
+import re
 import shlex
 import shutil
 import subprocess
@@ -270,6 +271,32 @@ def test_init_says_what_it_cannot_fill_in(project, server):
     project.baseline("--model", "scripted")
     assert "Set the baseline's router and model" in project("init", "--ci", "github", "--source", ACTION).err
     assert not (project.root / ".github").exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "exported", "secrets"),
+    [
+        ('router = "claude-code"', [], ["ANTHROPIC_API_KEY"]),
+        ('router = "claude-code"\nmodel = "sonnet"', ["OPENAI_BASE_URL"], ["ANTHROPIC_API_KEY"]),
+        ('router = "claude-code"', ["CLAUDE_CODE_OAUTH_TOKEN"], ["CLAUDE_CODE_OAUTH_TOKEN"]),
+        ('router = "claude-code"', ["ANTHROPIC_BASE_URL"], ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"]),
+        ('router = "claude-code"\napi_key_env = "OURS"', [], ["OURS"]),
+        ('router = "claude-code"\n[writer]\nmodel = "gpt"', [], ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"]),
+        ('router = "opencode"\nmodel = "anthropic/claude"', [], ["ANTHROPIC_API_KEY"]),
+        ('router = "codex"', ["OPENAI_API_KEY"], ["OPENAI_API_KEY"]),
+        ('model = "claude-sonnet"', [], ["ANTHROPIC_API_KEY"]),
+    ],
+)
+def test_the_workflow_passes_the_key_that_the_router_reads(project, monkeypatch, config, exported, secrets):
+    for name in ("CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in exported:
+        monkeypatch.setenv(name, "http://127.0.0.1:9" if name.endswith("URL") else KEY)
+    project.fill().config(config)
+    add_workflows(project.commit())
+    workflow = project.read(".github/workflows/skills.yml")
+    assert re.findall(r"secrets\.(\w+)", workflow) == secrets
+    assert f"api-key-env: {secrets[0]}" in workflow
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")

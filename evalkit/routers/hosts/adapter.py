@@ -22,6 +22,20 @@ class Login(NamedTuple):
     """None for the host's own service."""
 
 
+class Keys(NamedTuple):
+    """Where a host looks for its key and its endpoint."""
+
+    variables: dict[str, str]
+    """The user's variables in the order tried, each with the name that the host reads it under."""
+    url: str | None
+    url_variable: str
+
+    @property
+    def source(self) -> str:
+        """The first variable that is set, or else the first."""
+        return next((name for name in self.variables if os.environ.get(name, "").strip()), next(iter(self.variables)))
+
+
 class Launch(NamedTuple):
     arguments: list[str]
     environment: dict[str, str]
@@ -38,6 +52,10 @@ class Adapter(Protocol):
     def __init__(self, turn: Turn, workspace: Workspace) -> None: ...
 
     @staticmethod
+    def keys(settings: Settings) -> Keys:
+        """Told without the host or a key being there."""
+
+    @staticmethod
     def prepare(settings: Settings) -> Login:
         """Check, once for a run, that the host has what it needs."""
 
@@ -51,25 +69,31 @@ class Adapter(Protocol):
         """The process is gone. Record what its stream did not tell."""
 
 
-def find_login(settings: Settings, url: str | None, variables: dict[str, str], token: str = "") -> Login:
-    """The first that is set of `variables`, each with the name that the host reads it under.
-
-    A configured `api_key_env` is the only one tried. A subscription's `token` never goes to another `url`.
-    """
-    own = next(iter(variables.values()))
+def usable_keys(
+    settings: Settings,
+    url: str | None,
+    variables: dict[str, str],
+    token: str = "",
+    url_variable: str = "OPENAI_BASE_URL",
+) -> Keys:
+    """A configured `api_key_env` is the only one tried. A subscription's `token` never goes to another `url`."""
     if settings.api_key_env != DEFAULT_KEY:
-        variables = {settings.api_key_env: own}
+        variables = {settings.api_key_env: next(iter(variables.values()))}
     elif token and not url:
         variables = variables | {token: token}
-    for source, name in variables.items():
-        if value := os.environ.get(source, "").strip():
-            protect(value)
-            return Login(source, {name: value}, url)
-    if url:
-        return Login(next(iter(variables)), {own: "none"}, url)
+    return Keys(variables, url, url_variable)
+
+
+def find_login(settings: Settings, keys: Keys) -> Login:
+    source, name = keys.source, keys.variables[keys.source]
+    if value := os.environ.get(source, "").strip():
+        protect(value)
+        return Login(source, {name: value}, keys.url)
+    if keys.url:
+        return Login(source, {name: "none"}, keys.url)
     raise InputError(
         f"the {name_of(settings)} router has no key, and a trial does not see the login in your home. "
-        f"Set {' or '.join(variables)}, or pass --base-url for a local server."
+        f"Set {' or '.join(keys.variables)}, or pass --base-url for a local server."
     )
 
 

@@ -9,7 +9,7 @@ from evalkit._util.errors import Halt, TrialError
 from evalkit.config.settings import Settings
 from evalkit.core.usage import Usage
 from evalkit.models.endpoint import base_url
-from evalkit.routers.hosts.adapter import Launch, Login, find_login
+from evalkit.routers.hosts.adapter import Keys, Launch, Login, find_login, usable_keys
 from evalkit.routers.hosts.turn import Turn
 from evalkit.routers.hosts.workspace import Workspace
 
@@ -40,9 +40,13 @@ class ClaudeCode:
         """The reply being streamed."""
 
     @staticmethod
-    def prepare(settings: Settings) -> Login:
+    def keys(settings: Settings) -> Keys:
         url = base_url(settings).removesuffix("/v1") if settings.base_url else os.environ.get("ANTHROPIC_BASE_URL")
-        return find_login(settings, url or None, {_KEY: _KEY}, token="CLAUDE_CODE_OAUTH_TOKEN")
+        return usable_keys(settings, url or None, {_KEY: _KEY}, "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_BASE_URL")
+
+    @staticmethod
+    def prepare(settings: Settings) -> Login:
+        return find_login(settings, ClaudeCode.keys(settings))
 
     def launch(self, executable: str, login: Login) -> Launch:
         turn, session = self._turn, self._turn.session

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from evalkit._util.errors import Halt
 from evalkit.config.settings import Settings
 from evalkit.core.usage import Usage
-from evalkit.routers.hosts.adapter import DEFAULT_KEY, Launch, Login, find_login, openai_url
+from evalkit.routers.hosts.adapter import DEFAULT_KEY, Keys, Launch, Login, find_login, openai_url, usable_keys
 from evalkit.routers.hosts.shell import READ
 from evalkit.routers.hosts.turn import Turn
 from evalkit.routers.hosts.workspace import Workspace
@@ -38,10 +38,14 @@ class Codex:
         self._answered = False
 
     @staticmethod
-    def prepare(settings: Settings) -> Login:
+    def keys(settings: Settings) -> Keys:
         url = openai_url(settings)
         variables = {DEFAULT_KEY: _KEY} if url else {_KEY: _KEY, DEFAULT_KEY: _KEY}
-        return find_login(settings, url, variables, token="CODEX_ACCESS_TOKEN")
+        return usable_keys(settings, url, variables, token="CODEX_ACCESS_TOKEN")
+
+    @staticmethod
+    def prepare(settings: Settings) -> Login:
+        return find_login(settings, Codex.keys(settings))
 
     def launch(self, executable: str, login: Login) -> Launch:
         session = self._turn.session

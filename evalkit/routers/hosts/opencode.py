@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from evalkit._util.errors import InputError, TrialError
 from evalkit.config.settings import Settings
 from evalkit.core.usage import Usage
-from evalkit.routers.hosts.adapter import DEFAULT_KEY, Launch, Login, find_login, openai_url
+from evalkit.routers.hosts.adapter import DEFAULT_KEY, Keys, Launch, Login, find_login, openai_url, usable_keys
 from evalkit.routers.hosts.turn import Turn
 from evalkit.routers.hosts.workspace import Workspace
 
@@ -33,14 +33,18 @@ class OpenCode:
         self._turn, self._workspace = turn, workspace
 
     @staticmethod
+    def keys(settings: Settings) -> Keys:
+        provider, _ = _model(settings, url := openai_url(settings))
+        variable = DEFAULT_KEY if url else f"{provider.upper().replace('-', '_')}_API_KEY"
+        return usable_keys(settings, url, {variable: _KEY})
+
+    @staticmethod
     def prepare(settings: Settings) -> Login:
         if not shutil.which("rg"):
             raise InputError(
                 "OpenCode needs ripgrep to load a skill, and would download it in every trial. Install rg."
             )
-        provider, _ = _model(settings, url := openai_url(settings))
-        variable = DEFAULT_KEY if url else f"{provider.upper().replace('-', '_')}_API_KEY"
-        return find_login(settings, url, {variable: _KEY})
+        return find_login(settings, OpenCode.keys(settings))
 
     def launch(self, executable: str, login: Login) -> Launch:
         session = self._turn.session

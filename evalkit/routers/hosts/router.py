@@ -22,7 +22,7 @@ from evalkit.routers.hosts.workspace import Workspace
 from evalkit.routers.parts import Parts
 from evalkit.routers.registry import name_of
 
-_ADAPTERS: dict[str, type[Adapter]] = {"codex": Codex, "opencode": OpenCode, "claude-code": ClaudeCode}
+ADAPTERS: dict[str, type[Adapter]] = {"codex": Codex, "opencode": OpenCode, "claude-code": ClaudeCode}
 _SECONDS_TO_EXIT = 10
 
 
@@ -35,7 +35,7 @@ class _Host:
         settings = parts.settings
         if settings.offline:
             raise InputError(f"the {name_of(settings)} router has no recording to play. Drop --offline.")
-        self._rules, self._adapter = RULES[name_of(settings)], _ADAPTERS[name_of(settings)]
+        self._rules, self._adapter = RULES[name_of(settings)], ADAPTERS[name_of(settings)]
         self._program, self._login = installed(settings), self._adapter.prepare(settings)
         self._budget, self._price = parts.budget, parts.model().price
         self._workspaces: dict[int, Workspace] = {}

@@ -14,6 +14,8 @@ from evalkit._util.errors import InputError
 from evalkit._util.git import git
 from evalkit.config.settings import Config, ModelSettings
 from evalkit.models.endpoint import endpoint_of
+from evalkit.routers.hosts.router import ADAPTERS
+from evalkit.routers.registry import name_of
 from evalkit.tools.ci.step import suffix
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
@@ -67,7 +69,7 @@ class Workflows:
             "secrets": self.secrets,
             "extras": "hybrid" if any(project.router.embeds for project in projects) else "",
             "own_router": any(project.router.own for project in projects),
-            "host": next((project.router.identity.router for project in projects if project.router.hosted), ""),
+            "host": next((name_of(project.settings) for project in projects if project.router.hosted), ""),
         }
         if self._service == "gitlab":
             taken = own or (self.top / ".gitlab-ci.yml").exists()
@@ -91,11 +93,17 @@ class Workflows:
 
 def _variables(project: Project) -> list[str]:
     """Each model's key, and its endpoint if that comes from the environment here."""
-    settings = project.settings
-    models: list[ModelSettings] = [settings] if project.router.noisy and not settings.offline else []
-    models += settings.helpers.values()
-    addresses = ["ANTHROPIC_BASE_URL" if m.uses_messages else "OPENAI_BASE_URL" for m in models if not m.base_url]
-    return [*(endpoint_of(model).key_variable for model in models), *filter(os.environ.get, addresses)]
+    settings, router = project.settings, project.router
+    needed: list[tuple[ModelSettings, str, str]] = []
+    if router.hosted:
+        keys = ADAPTERS[name_of(settings)].keys(settings)
+        needed.append((settings, keys.source, keys.url_variable))
+    calls_its_model = router.noisy and not (router.hosted or settings.offline)
+    for model in (*([settings] if calls_its_model else []), *settings.helpers.values()):
+        address = "ANTHROPIC_BASE_URL" if model.uses_messages else "OPENAI_BASE_URL"
+        needed.append((model, endpoint_of(model).key_variable, address))
+    addresses = [address for model, _, address in needed if not model.base_url and os.environ.get(address)]
+    return [*(key for _, key, _ in needed), *addresses]
 
 
 def _main_branch(top: Path) -> str:
