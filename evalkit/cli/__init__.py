@@ -15,7 +15,7 @@ from types import ModuleType
 from evalkit._util.errors import EvalkitError
 
 COMMANDS = {
-    "init": "write a config and starter suites; where there is no skill, the example library",
+    "init": "write a config and a first suite; where there is no skill, the example library",
     "run": "replay the cases, score each skill and write the report",
     "accept": "make the latest run the baseline",
     "check": "the gate: run, compare with the baseline, confirm and blame",

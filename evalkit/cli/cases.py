@@ -9,7 +9,7 @@ from msgspec import to_builtins
 from evalkit._util.errors import InputError, place, suggest
 from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.core.case import ANY_SKILL, Case
+from evalkit.core.case import ANY_SKILL, Case, uncovered, with_starters_only
 from evalkit.core.skill import Skill
 from evalkit.project.suites.overlay import OVERLAY
 from evalkit.workflows.opening import Project, open_project
@@ -143,9 +143,11 @@ def _lines(project: Project, cases: list[Case], each: bool) -> Iterator[str]:
             yield from ("", f"{title}:", *(f"  {line}" for line in lines))
     yield ""
     yield f"{count(len(project.library), 'skill')}; {_tally(cases)} from {count(len(files), 'file')}."
-    covered = {name for case in project.cases for name in (*case.expected, *case.expect.instead)}
-    if bare := [name for name in project.library.names if name not in covered]:
+    started = with_starters_only(project.library.names, project.cases)
+    if bare := sorted(set(uncovered(project.library.names, project.cases)) - set(started)):
         yield f"No case expects {listed(bare, 10)}."
+    if started:
+        yield f"Only starters expect {listed(started, 10)}."
 
 
 def _tally(cases: list[Case]) -> str:

@@ -48,7 +48,7 @@ def main(args: Namespace) -> int:
         shared.print_json(msgspec.structs.asdict(index) | {"written": written})
         return 0
     print(f"Indexed {count(len(index.skills), 'skill')}. Loads are counted from {one_line(reach_source(index))}.")
-    lists = {"No case expects": index.uncovered, "No query reaches": index.unreached}
+    lists = {"No case covers": index.uncovered, "No query reaches": index.unreached}
     for label, items in (lists | {"Cannot be loaded (see `evalkit lint`)": index.unloadable}).items():
         if items:
             print(one_line(f"{label}: {listed(items, 8)}."))

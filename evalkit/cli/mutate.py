@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from evalkit._util.text import count, dollars, one_line, percent
+from evalkit._util.text import count, listed, one_line, percent
 from evalkit.cli import shared
 from evalkit.core.trace import Trace
 from evalkit.replay.plan import Plan
@@ -32,10 +32,7 @@ def main(args: Namespace) -> int:
     planned = list(mutants(project, project.chosen(args.skill)))
     cases = [case for mutant in planned for stage in mutant.stages for case in stage]
     plan = forecast(project, Plan(to_run=[*project.cases, *cases]))
-    cost = "no model call"
-    if plan["model_calls"]:
-        cost = f"up to {plan['model_calls']:,} calls and {plan['input_tokens'] + plan['output_tokens']:,} tokens"
-        cost += f" (cost {dollars(plan['cost_usd'])}), plus confirmation"
+    cost = f"{shared.cost_of(plan)}, plus confirmation" if plan["model_calls"] else "no model call"
     print(f"{count(len(planned), 'mutant')}: {cost}.", file=sys.stderr if args.json else sys.stdout, flush=True)
     if args.dry_run:
         return shared.print_forecasts(args, [plan]) if args.json else 0
@@ -70,10 +67,14 @@ def _show(result: dict[str, Any]) -> None:
     print("".join(f"\n- {one_line(text)}" for text in advice))
     by = f"{result['router']}{', a proxy for a model' if result['proxy'] else ''}"
     print(f"\nThe gate catches {totals['caught']:,} of {count(totals['mutants'], 'mutant')}, under {one_line(by)}.")
+    if started := result["starters_only"]:
+        print(one_line(f"Still uncovered: {listed(started)}. Their starters catch only gross damage."))
     if result["verdict"] != "pass":
         why = result["error"] or (
             "a trial failed, or the budget ran out." if totals["unmeasured"] else "there are no cases."
         )
         print(one_line(f"Not measured: {totals['unmeasured']:,}; {why}"))
+    elif started:
+        print("Next: evalkit init --model MODEL   # to have real queries written")
     elif advice:
         print("Next: evalkit generate   # to draft the missing cases")

@@ -31,7 +31,7 @@ _SETTINGS: dict[str, tuple[type, str, str]] = {
     "max_tokens": (int, "N", "stop at this many tokens"),
     "full": (bool, "", "run routing-only cases to the end, not just to the first pick"),
     "judge": (str, "NAME", "the model that judges rubrics"),
-    "writer": (str, "NAME", "the model that writes probes (default: the agent's)"),
+    "writer": (str, "NAME", "the model that writes probes and cases (default: the agent's)"),
     "run_scripts": (bool, "", "really run skills' scripts, in a bubblewrap sandbox"),
     "host": (str, "NAME", "list skills to the agent router as this agent CLI does"),
     "all_cases": (bool, "", "with a host router, run every case and not a sample"),
@@ -186,6 +186,13 @@ def _print_summary(args: Namespace, report: Report, out: Path, advise: bool) -> 
 def _print_next(report: Report, advise: bool) -> None:
     if advise:
         print(f"Next: {one_line(report.next.command)}   # {one_line(report.next.why)}")
+
+
+def cost_of(plan: dict[str, Any]) -> str:
+    """A forecast's ceiling, in words."""
+    tokens = plan["input_tokens"] + plan["output_tokens"]
+    priced = f" and {tokens:,} tokens (cost {dollars(plan['cost_usd'])})" if tokens else ""
+    return f"up to {count(plan['model_calls'], 'call')}{priced}"
 
 
 def print_forecasts(args: Namespace, forecasts: list[dict[str, Any]]) -> int:

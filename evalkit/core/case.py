@@ -1,6 +1,7 @@
 """The case model. The loader and the JSON Schema for editors both come from these classes."""
 
 import re
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, get_args
 
@@ -17,6 +18,11 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 ANY_SKILL = "*"
 MAX_QUERY_CHARACTERS = 10_000_000
+
+STARTER = "starter"
+"""The tag of a case that evalkit made with no model."""
+MODEL_WRITTEN = "model-written"
+"""The tag of a case whose query a model wrote."""
 
 
 class Expect(Shape):
@@ -222,6 +228,11 @@ class Case(WrittenCase, dict=True):
         return list(dict.fromkeys(name for step in self.steps for name in step.expected))
 
     @property
+    def covers(self) -> list[str]:
+        """The skills that count as tested by it. A starter catches only gross damage, so it covers none."""
+        return [] if STARTER in self.tags else [*self.expected, *self.expect.instead]
+
+    @property
     def group(self) -> str:
         """The skill whose cases it is counted with, or "" if it expects none."""
         return next(iter(self.expected), "")
@@ -267,6 +278,18 @@ class Case(WrittenCase, dict=True):
         turns = [Turn(query=turn.query, expect=turn.expect.renaming(renamed)) for turn in self.turns]
         case = self.edited(owner=renamed.get(self.owner, self.owner), expect=self.expect.renaming(renamed), turns=turns)
         return case.edited(id=self.id.replace(self.derived_id, case.derived_id))
+
+
+def uncovered(names: Iterable[str], cases: Iterable[Case]) -> list[str]:
+    """Those of the skills that no case covers."""
+    covered = {name for case in cases for name in case.covers}
+    return [name for name in names if name not in covered]
+
+
+def with_starters_only(names: Iterable[str], cases: Sequence[Case]) -> list[str]:
+    """Those of the skills that have cases, and are uncovered all the same."""
+    expected = {name for case in cases for name in case.expected}
+    return [name for name in uncovered(names, cases) if name in expected]
 
 
 def safe_id(text: str) -> str:

@@ -133,6 +133,10 @@ class ModelIgnored(_Warning, frozen=True):
     router: str
 
 
+class StartersOnly(Finding, frozen=True):
+    skills: tuple[str, ...]
+
+
 class RubricsIgnored(Finding, frozen=True):
     cases: int
 

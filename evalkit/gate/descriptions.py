@@ -18,6 +18,8 @@ from evalkit.retrieval.bm25 import Weights, WordIndex
 
 _FADED = 0.35
 """What is left of a description's match with its own cases."""
+_FADED_STARTER = 0.1
+"""The same for a starter, which is made of the old description's words, so that any rewording matches it far less."""
 _CROWDED, _CROWDED_RISE = 0.7, 0.15
 """Its match with another skill's cases, and the least rise in that, as shares of that skill's own match."""
 _FEWEST_CROWDED = 3
@@ -42,12 +44,14 @@ def _spoiled(was: Library, now: Library, all_cases: Iterable[Case]) -> Iterator[
     old_index, new_index = (WordIndex(library, False, _VOCABULARY_ALONE) for library in (was, now))
     old_column, new_column = ({key: place for place, key in enumerate(each.by_key)} for each in (was, now))
     old_columns, new_columns = ([column[key] for key in edited] for column in (old_column, new_column))
-    for owner, queries in _queries_by_skill(all_cases, now).items():
+    for owner, steps in _steps_by_skill(all_cases, now).items():
+        queries = [step.message for step in steps]
         # A row for each query, and a column for each skill.
         old_match, match = (np.array(list(map(index.scores, queries))) for index in (old_index, new_index))
         own = match[:, [new_column[owner]]]
         own_before = old_match[:, old_column[owner]].sum() if owner in edited else 0
-        if own_before >= _LEAST_MATCH and own.sum() < _FADED * own_before:
+        limits = np.array([_FADED if step.covers else _FADED_STARTER for step in steps])
+        if own_before >= _LEAST_MATCH and own.sum() < limits @ old_match[:, old_column[owner]]:
             listing = digest(entry(now.by_key[owner]))
             yield SpoiledDescription(
                 skill=owner, listing=listing, cases=len(queries), share=float(own.sum() / own_before)
@@ -70,10 +74,10 @@ def _spoiled(was: Library, now: Library, all_cases: Iterable[Case]) -> Iterator[
                 )
 
 
-def _queries_by_skill(cases: Iterable[Case], library: Library) -> dict[str, list[str]]:
-    queries: dict[str, list[str]] = {}
+def _steps_by_skill(cases: Iterable[Case], library: Library) -> dict[str, list[Case]]:
+    steps: dict[str, list[Case]] = {}
     for step in (step for case in cases for step in case.steps):
         for key in step.expected:
             if key in library.by_key:
-                queries.setdefault(key, []).append(step.message)
-    return queries
+                steps.setdefault(key, []).append(step)
+    return steps

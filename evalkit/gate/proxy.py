@@ -92,7 +92,10 @@ def _large_losers(pairs: Sequence[Pair]) -> set[str]:
                 far_behind.add(name)
     # A skill that had one case can lose no more, so that loss counts if it was not close.
     lost_all = {name for name in far_behind if net_loss[name] == had[name]}
-    return lost_all | {name for name in had if net_loss[name] >= max(_FEWEST_LOST, _SHARE_LOST * had[name])}
+    # Starters repeat the old wording, so a fair rewording loses some of them. Only the loss of all is large.
+    covered = {name for _, later in pairs for name in later.case.covers}
+    large = {name: max(_FEWEST_LOST, (_SHARE_LOST if name in covered else 1) * had[name]) for name in had}
+    return lost_all | {name for name in had if net_loss[name] >= large[name]}
 
 
 def _large_takers(pairs: Sequence[Pair], before: Snapshot) -> set[str]:

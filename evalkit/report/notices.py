@@ -153,6 +153,9 @@ def _of_measuring(note: Finding) -> str | None:
             return "this router can make none of the cases' checks. Use a model."
         case notes.TaskUnmeasured():
             return f"the task was not measured in {count(note.cases, 'case')}: {note.why}"
+        case notes.StartersOnly():
+            remedy = "Add queries as users type them, or run `evalkit init --model MODEL`."
+            return f"only starters expect {listed(note.skills)}, and they catch only gross damage. {remedy}"
         case notes.RubricsIgnored():
             return f"the rubrics of {count(note.cases, 'case')} are not measured. Pass --judge MODEL."
         case notes.HostSample():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalkit._util.sentences import sentences, squeezed
 
-_QUOTED = re.compile(r"""["“「][^"“”「」]{1,120}["”」]|(?<!\w)'(?:[^']|(?<=\w)'(?=\w)){1,120}'(?!\w)""")
+QUOTED = re.compile(r"""["“「][^"“”「」]{1,120}["”」]|(?<!\w)'(?:[^']|(?<=\w)'(?=\w)){1,120}'(?!\w)""")
 _NEVER = r"(?:do not|don['’]?t|never|(?:should|must)(?: not|n['’]t)(?: be)?)"
 _OPENING = r"(?:^|(?<=[;:(,—–] )|(?<=[(—–])|(?<=- )|(?<=\bbut ))"
 
@@ -63,7 +63,7 @@ def split(text: str, name: str) -> Clauses:
 
 def _exclusions(sentence: str, name: str) -> Iterator[tuple[int, int]]:
     # A quoted "do not use" is something that a user says, so it is hidden from the patterns.
-    plain = _QUOTED.sub(lambda quote: "_" * len(quote[0]), sentence)
+    plain = QUOTED.sub(lambda quote: "_" * len(quote[0]), sentence)
     refusing = False
     for clause in re.finditer(r"[^;\s][^;]*", plain):
         start, text = clause.start(), clause[0]

@@ -13,6 +13,7 @@ from evalkit._util.text import count, dollars, listed
 from evalkit._util.waiting import wait_for
 from evalkit.config.services import model_at_hand
 from evalkit.config.settings import Floors
+from evalkit.core.case import uncovered
 from evalkit.models.endpoint import endpoint_of
 from evalkit.report.notices import notices_of
 from evalkit.store.baseline import baseline_file
@@ -52,8 +53,8 @@ def _project(project: Project) -> Iterator[Finding]:
     yield from (
         Finding("project", "warning", notice.text) for notice in notices_of(audit.of_project(project, gated=False))
     )
-    if bare := sorted(set(project.library.names) - {name for case in project.cases for name in case.expected}):
-        yield Finding("project", "warning", f"no case expects {listed(bare)}. Add some, or run `evalkit generate`.")
+    if bare := uncovered(project.library.names, project.cases):
+        yield Finding("project", "warning", f"no case covers {listed(bare)}. Add some, or run `evalkit generate`.")
     if not os.access(project.root, os.W_OK):
         yield Finding("project", "warning", "the folder is read-only, so nothing is cached. Pass --out for the report.")
 

@@ -15,7 +15,7 @@ from evalkit._util.errors import InputError
 from evalkit._util.git import git
 from evalkit._util.secrets import mask
 from evalkit._util.text import count, one_line
-from evalkit.core.case import KINDS, Case
+from evalkit.core.case import KINDS, Case, uncovered
 from evalkit.core.catalogue import entry, estimate_tokens, listing
 from evalkit.core.results import Snapshot
 from evalkit.core.router import changed_skills
@@ -116,7 +116,7 @@ def build_index(project: Project, profiles: Sequence[Project]) -> Index:
         reach_from=source,
         reach_router=router,
         skills=rows,
-        uncovered=[row.name for row in rows if not row.cases],
+        uncovered=[mask(name) for name in uncovered(project.library.names, project.cases)],
         unreached=[row.name for row in rows if not row.reached],
         unloadable=[mask(error.file) for error in project.broken],
         other_profiles={mask(name): having[name] for name in sorted(having) if name not in project.library},
@@ -212,7 +212,7 @@ def full_index(index: Index) -> str:
         "",
         "## Orphans",
         "",
-        f"- No case expects: {_literals(index.uncovered) or 'none'}",
+        f"- No case covers: {_literals(index.uncovered) or 'none'}",
         f"- No query reaches: {_literals(index.unreached) or 'none'}",
     ]
     others = [f"{literal(name)}: {_literals(profiles)}" for name, profiles in index.other_profiles.items()]

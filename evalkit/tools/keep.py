@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from evalkit._util.errors import InputError
-from evalkit.core.case import Expect, WrittenCase
+from evalkit.core.case import MODEL_WRITTEN, Expect, WrittenCase
 from evalkit.core.notes import Moved
 from evalkit.project.suites.drafts import write_cases
 from evalkit.workflows.opening import open_project
@@ -32,5 +32,5 @@ def keep_probes(
         for query in (query for query in move.queries if query not in asked):
             asked.add(query)
             expect = Expect(skills=[skill] if skill else [])
-            cases.append(WrittenCase(query=query, expect=expect, tags=["model-written", "probe"]))
+            cases.append(WrittenCase(query=query, expect=expect, tags=[MODEL_WRITTEN, "probe"]))
     return write_cases(project.root / project.suite_folder / "probes.yaml", _HEADING, cases) if cases else None, cases

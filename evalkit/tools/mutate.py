@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evalkit.core.case import Case
+from evalkit.core.case import Case, with_starters_only
 from evalkit.core.results import Result, Snapshot
 from evalkit.core.skill import Library, Skill
 from evalkit.core.verdict import verdict
@@ -111,6 +111,7 @@ async def try_mutants(
             "model_calls": runner.access.budget.spend.calls,
         },
         "skills": skills,
+        "starters_only": with_starters_only(skills, project.cases),
     }
 
 

@@ -9,6 +9,7 @@ from evalkit._util.digest import digest
 from evalkit._util.files import read_text
 from evalkit.config.settings import Floors, Settings
 from evalkit.core import notes
+from evalkit.core.case import with_starters_only
 from evalkit.core.findings import Finding, Waiver
 from evalkit.core.results import Snapshot
 from evalkit.core.run import Run
@@ -104,6 +105,8 @@ def of_run(project: Project, run: Run) -> Iterator[Finding]:
         yield notes.TaskUnmeasured(why=why, cases=cases)
     if project.router.noisy and not settings.judge and (cases := sum(bool(r.case.expect.rubric) for r in results)):
         yield notes.RubricsIgnored(cases=cases)
+    if started := with_starters_only(project.library.names, project.cases):
+        yield notes.StartersOnly(skills=tuple(started))
     if gaps := [result for result in results if result.case.xfail and not result.outcome.error]:
         failing, passing = ([r.case.id for r in gaps if r.outcome.held is held] for held in (False, True))
         yield notes.KnownGaps(failing=tuple(failing), passing=tuple(passing))

@@ -104,7 +104,7 @@ async def probe(project: Project, runner: Runner) -> list[Finding]:
 def _unprobed(
     project: Project, change: SkillChange, why: str, *, kept: int = 0, by_choice: bool = False, unsettled: bool = False
 ) -> Unprobed:
-    has_cases = any(change.key in case.expected and "starter" not in case.tags for case in project.cases)
+    has_cases = any(change.key in case.covers for case in project.cases)
     return Unprobed(
         skill=change.key,
         wording=digest(model_view(change.new).listed if change.new else "", length=8),

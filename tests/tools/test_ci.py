@@ -2,7 +2,6 @@
 
 import os
 import re
-import re
 import shlex
 import shutil
 import subprocess

@@ -1,6 +1,7 @@
 """`mutate`, `generate` and `fix`."""
 
 import json
+from collections import Counter
 
 import pytest
 import yaml
@@ -61,11 +62,17 @@ def test_generate_fills_the_gaps_once_and_overwrites_nothing(project):
     result = project.ok("generate", "--json").json
     assert result["file"] == "suites/generated-2.yaml"
     drafts = yaml.safe_load(project.read(result["file"]))["cases"]
-    assert len(drafts) == 3 * 4 - 1
-    assert all(case["unreviewed"] and "generated" in case["tags"] for case in drafts)
+    assert Counter(case["kind"] for case in drafts) == {"malformed": 3, "distractor": 3, "oversized": 1}
+    assert not any("weekly" in case["query"] for case in drafts)
+    assert all(case["unreviewed"] and {"generated", "starter"} <= set(case["tags"]) for case in drafts)
     assert project.ok("check", "--json").json["totals"]["cases"] == 8
     assert len(project.ok("run", "--drafts", "--json").json["kinds"]) == 5
     assert "No case was drafted" in project.ok("generate").out
+
+
+def test_generate_drafts_one_empty_and_one_oversized_case_for_the_library(project):
+    kinds = Counter(case.get("kind") for case in project.fill().ok("generate", "--json").json["cases"])
+    assert (kinds["empty"], kinds["oversized"]) == (1, 1)
 
 
 def test_generate_with_a_model_rejects_echoes_and_repeats(agent, server):
@@ -75,6 +82,7 @@ def test_generate_with_a_model_rejects_echoes_and_repeats(agent, server):
     result = agent.ok("generate", "--json", "--skill", "daily").json
     written = {case["tags"][1]: case for case in result["cases"]}
     assert (result["echoes"], written["paraphrase"]["query"]) == (paraphrases[:1], paraphrases[2])
+    assert all("model-written" in written[how]["tags"] for how in ("paraphrase", "near-miss"))
     assert written["near-miss"]["expect"] == {"skills": ["weekly"], "forbid": ["daily"]}
 
 

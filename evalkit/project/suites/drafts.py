@@ -17,10 +17,14 @@ def write_drafts(wanted: Path, heading: str, cases: Sequence[WrittenCase]) -> Pa
 
 
 def write_cases(wanted: Path, heading: str, cases: Sequence[WrittenCase]) -> Path:
+    body = yaml.safe_dump({"cases": msgspec.to_builtins(cases)}, allow_unicode=True, sort_keys=False, width=120)
+    return write_new(wanted, f"# {heading}\n{body}")
+
+
+def write_new(wanted: Path, text: str) -> Path:
     """Write to `wanted`, or to the first free name after it, so that nothing is ever overwritten."""
     path, number = wanted, 1
     while path.exists() or path.is_symlink():
         path = wanted.with_stem(f"{wanted.stem}-{(number := number + 1)}")
-    body = yaml.safe_dump({"cases": msgspec.to_builtins(cases)}, allow_unicode=True, sort_keys=False, width=120)
-    write_text(path, f"# {heading}\n{body}")
+    write_text(path, text)
     return path

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evalkit._util.digest import digest
 from evalkit._util.errors import place
 from evalkit._util.sentences import squeezed
-from evalkit.core.case import ANY_SKILL, Case
+from evalkit.core.case import ANY_SKILL, Case, uncovered, with_starters_only
 from evalkit.tools.index import coverage
 from evalkit.tools.lint.source import Problem, Source, Subject
 from evalkit.tools.lint.spec import message_and_fix
@@ -28,10 +28,14 @@ def _measurable(subject: Subject) -> list[Source]:
     return [] if subject.broken_suites else [source for source in subject.sources if picked_by_model(source.skill)]
 
 
-def uncovered(subject: Subject) -> Iterator[Problem]:
-    covered = coverage(subject.project.library, subject.project.cases)
+def no_cases(subject: Subject) -> Iterator[Problem]:
+    names, cases = subject.project.library.names, subject.project.cases
+    bare, started = set(uncovered(names, cases)), set(with_starters_only(names, cases))
     for source in _measurable(subject):
-        if not covered[source.name].expecting:
+        if source.name in started:
+            fix = "Add a few queries as its users would type them, or run `evalkit init --model MODEL`."
+            yield source.problem("name", f"only starters expect {source.name}, and they catch only gross damage.", fix)
+        elif source.name in bare:
             fix = "Add a suite with a few queries that should load it."
             yield source.problem("name", f"no case expects {source.name}, so nothing shows if it stops loading.", fix)
 

@@ -48,7 +48,7 @@ RULES = {
     "spec-name": Rule("warning", "a name that the spec does not allow", each(spec.name)),
     "invalid-field": Rule("warning", "a field that has no effect as written", each(spec.invalid_fields)),
     "no-version-bump": Rule("warning", "a change with the same version", versions.unbumped),
-    "no-cases": Rule("warning", "no case expects the skill", cases.uncovered),
+    "no-cases": Rule("warning", "no case but a starter expects the skill", cases.no_cases),
     "doubtful-labels": Rule("warning", "an inferred label that another case contradicts", cases.doubts),
     "unreadable-file": Rule("warning", "a file that may hold cases cannot be read", cases.unreadable_files),
     "host-hidden": Rule("note", "the host hides the skill from the model", hosts.hidden),
