@@ -208,6 +208,8 @@ class Findings:
     """Of each case whose stored outcome no longer holds, the trial that `accept` stores in its place."""
     trials: Mapping[str, Trials] = field(default_factory=dict)
     """Of each case that the statistical gate settled."""
+    failures: Mapping[str, Result] = field(default_factory=dict)
+    """Of each regression whose first trial happened to pass, a trial that shows it."""
 
     def __iter__(self) -> Iterator[Finding]:
         yield from self.cases.values()
@@ -220,6 +222,7 @@ class Findings:
             notes=self.notes + other.notes,
             typical={**self.typical, **other.typical},
             trials={**self.trials, **other.trials},
+            failures={**self.failures, **other.failures},
         )
 
     def noting(self, *notes: Finding) -> "Findings":

@@ -32,11 +32,22 @@ class Result(Data):
     """Why a regression in it was accepted."""
 
     @property
+    def stand_ins(self) -> dict[str, str]:
+        """By expected skill, the one that loaded `instead` of it, as the case allows."""
+        loaded = self.outcome.loaded
+        steps = [step for step in self.case.steps if step.expect.instead and step.group not in loaded]
+        return {step.group: name for step in steps for name in step.expect.instead if name in loaded}
+
+    @property
+    def missing(self) -> list[str]:
+        """The expected skills that did not load, and that none stood in for."""
+        found = {*self.outcome.loaded, *self.stand_ins}
+        return [name for name in self.case.expected if name not in found]
+
+    @property
     def victim(self) -> str:
         """The skill that should have had the query, or "" if none should."""
-        expected = self.case.expected
-        missing = [name for name in expected if name not in self.outcome.loaded]
-        return next(iter(missing or expected), "")
+        return next(iter(self.missing or self.case.expected), "")
 
     @property
     def thief(self) -> str:

@@ -159,6 +159,7 @@ def _concluded(subjects: Sequence[Subject], edited: set[Subject], findings: Find
     states: list[State] = []
     usual: dict[str, Result] = {}
     trials: dict[str, Trials] = {}
+    failures: dict[str, Result] = {}
     for subject in subjects:
         key, state = subject.case.id, findings.cases.get(subject.case.id)
         if subject.cannot_be_judged and not isinstance(state, Regression):
@@ -176,12 +177,14 @@ def _concluded(subjects: Sequence[Subject], edited: set[Subject], findings: Find
         on_anchor = subject.anchor_counts if subject in edited else subject.today_counts
         trials[key] = Trials(on_anchor=on_anchor, on_today=subject.all_today, mended=mended, effort=subject.effort.name)
         if isinstance(state, Regression):
+            if (failure := subject.failing(state.score)) is not subject.first:
+                failures[key] = failure
             today = [subject.first, *subject.on_today]
             mostly_fails = subject.all_today.tally(state.score).rate < 0.5
-            usual[key] = subject.failing(state.score) if mostly_fails else typical(today)
+            usual[key] = failure if mostly_fails else typical(today)
         elif mended or isinstance(state, Gain) or _record_is_untypical(subject):
             usual[key] = typical([subject.first, *subject.on_today])
-    return replace(findings.stating(*states), typical=usual, trials=trials)
+    return replace(findings.stating(*states), typical=usual, trials=trials, failures=failures)
 
 
 def _got_worse_at_first(subject: Subject) -> bool:

@@ -1,32 +1,36 @@
 """From runs to their reports."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from msgspec import structs
 
-from evalkit.core.findings import Blame, Drifted, Gain, Regression, State, Unjudged, Unstable
-from evalkit.core.notes import Moved, OtherBaseline, Probed
+from evalkit.core.findings import Blame, Drifted, Finding, Gain, Regression, State, Unjudged, Unstable
+from evalkit.core.notes import Moved, OtherBaseline, PooledLoss, Probed
 from evalkit.core.results import Result, Snapshot
 from evalkit.core.run import Run
 from evalkit.report import wording
-from evalkit.report.next_step import next_step
+from evalkit.report.next_step import keep_command, next_step
 from evalkit.report.notices import all_notices
 from evalkit.report.report import (
     Agent,
     BlameRow,
+    CaseFinding,
     CaseRow,
     Earlier,
     EarlierSkill,
     GainRow,
     Gate,
     MoveRow,
+    Pool,
     Probes,
     RegressionRow,
     Report,
 )
+from evalkit.report.shown import as_shown
 from evalkit.scoring import audit, tables
 from evalkit.scoring.compare import Diff, compare
+from evalkit.scoring.upkeep import upkeep
 
 
 def reports_of(runs: Sequence[Run]) -> list[Report]:
@@ -40,12 +44,13 @@ def reports_of(runs: Sequence[Run]) -> list[Report]:
 
 
 def _report(run: Run) -> Report:
-    now, findings, decision = run.now, run.findings, run.decision
+    now, findings, decision = as_shown(run), run.findings, run.decision
     diff = compare(run.before, now, run.left_out) if run.before else None
     unstable = {key: wording.unstable(state) for key, state in findings.cases.items() if isinstance(state, Unstable)}
     changes = _changes(diff) | dict.fromkeys(unstable, "unstable")
     reasons = {found.case: waiver.reason for found, waiver in decision.waived if isinstance(found, Regression)}
-    regressions = [_regression(found, now) for found in decision.blocking if isinstance(found, Regression)]
+    pools = _pools(findings.notes)
+    regressions = [_regression(found, now, pools) for found in decision.blocking if isinstance(found, Regression)]
     totals = structs.replace(tables.totals(now), model_calls=run.spend.calls)
     notices, probes = all_notices(run), _probes(run)
     return Report(
@@ -70,13 +75,16 @@ def _report(run: Run) -> Report:
         kinds=tables.by_kind(now),
         causes=tables.by_cause(now),
         confusion=tables.confusion(now),
+        upkeep=upkeep(now, noise=unstable, partial=bool(run.left_out or run.shard)),
         permissions=audit.permissions(now),
         judge=audit.judging(now),
         regressions=regressions,
         waived=[
-            _regression(found, now, reasons[found.case]) for found in findings.regressions if found.case in reasons
+            _regression(found, now, pools, reasons[found.case])
+            for found in findings.regressions
+            if found.case in reasons
         ],
-        advice=[_regression(found, now) for found in findings.advice],
+        advice=[_regression(found, now, pools) for found in findings.advice],
         gains=[_gain(state, now) for state in findings.cases.values() if isinstance(state, Gain)],
         probes=probes,
         unstable=unstable,
@@ -96,7 +104,7 @@ def _report(run: Run) -> Report:
 
 
 def _changes(diff: Diff | None) -> dict[str, str]:
-    kinds = ("removed", "still_failing", "fixed", "regressed", "new", "changed") if diff else ()
+    kinds = ("lost", "removed", "still_failing", "fixed", "regressed", "new", "changed") if diff else ()
     return {key: kind.replace("_", " ") for kind in kinds for key in getattr(diff, kind)}
 
 
@@ -131,6 +139,7 @@ def case_row(
         detail=outcome.detail or None,
         error=outcome.error or None,
         expected=case.expect.skills,
+        instead=case.expect.instead,
         allow=case.expect.allow,
         forbid=case.expect.forbid,
         loaded=outcome.loaded,
@@ -140,6 +149,7 @@ def case_row(
         misuse=outcome.misuse,
         lucky=outcome.lucky,
         change=change,
+        finding=_finding(state, reason),
         input_tokens=result.usage.input,
         output_tokens=result.usage.output,
         passes=result.passes,
@@ -153,6 +163,19 @@ def case_row(
         gate=gate,
         why=why,
     )
+
+
+def _finding(state: State | None, reason: str | None) -> CaseFinding | None:
+    match state:
+        case Regression():
+            return "advice" if state.advice else "waived" if reason else "regression"
+        case Gain():
+            return "gain"
+        case Unstable():
+            return "unstable"
+        case Unjudged() | Drifted():
+            return "unsettled"
+    return None
 
 
 def _gate(result: Result, gated: bool, state: State | None, reason: str | None) -> tuple[Gate, str | None]:
@@ -192,7 +215,17 @@ def _gain(gain: Gain, now: Snapshot) -> GainRow:
     )
 
 
-def _regression(found: Regression, now: Snapshot, reason: str | None = None) -> RegressionRow:
+def _pools(notes: Iterable[Finding]) -> dict[str, Pool]:
+    """By the id of each case in one."""
+    pools: dict[str, Pool] = {}
+    for note in notes:
+        if isinstance(note, PooledLoss):
+            whose = "the suite" if note.skill is None else note.skill or "the cases that expect no skill"
+            pools |= dict.fromkeys(note.cases, Pool(whose=whose, cases=len(note.cases), old=note.old, new=note.new))
+    return pools
+
+
+def _regression(found: Regression, now: Snapshot, pools: dict[str, Pool], reason: str | None = None) -> RegressionRow:
     case = now.results[found.case].case
     return RegressionRow(
         case=found.case,
@@ -210,6 +243,7 @@ def _regression(found: Regression, now: Snapshot, reason: str | None = None) -> 
         file=case.file,
         line=case.line,
         evidence=wording.evidence(found) + (". It has left the suite, and is still guarded" if case.former_id else ""),
+        pool=None if found.basis in ("case", "new") else pools.get(found.case),
         reason=reason,
     )
 
@@ -227,6 +261,7 @@ def _probes(run: Run) -> Probes | None:
         written=len(probed.probes),
         kept=sum(probe.was is not None for probe in probed.probes),
         calls=probed.calls,
+        keep=keep_command(run),
         moves=[_move(note, reasons.get(note)) for note in run.findings.notes if isinstance(note, Moved)],
     )
 

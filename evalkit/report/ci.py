@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 from evalkit._util.text import one_line
 from evalkit.report import story
+from evalkit.report.causes import losses
 from evalkit.report.report import MoveRow, Report
 
 _TAGS = {"fail": "failure", "error": "error", "excused": "skipped", "skipped": "skipped", "unmeasured": "error"}
@@ -46,9 +47,14 @@ def _suite(result: Report) -> ElementTree.Element:
 def annotations(result: Report, folder: str) -> Iterator[str]:
     """One for each loss, on the blamed line or else the case's. `folder` is the project's within the repository."""
     for level, found in (("error", result.regressions), ("notice", result.advice)):
-        for group in story.grouped(found):
+        for group in losses(found):
             first = group[0]
-            message = "\n".join(map(one_line, [f'"{first.query[:200]}" {first.evidence}', *story.explanation(first)]))
+            message = "\n".join(
+                map(
+                    one_line,
+                    [f'"{first.query[:200]}" {first.evidence}', *story.remarks(group), *story.explanation(first)],
+                )
+            )
             for file, line in [(b.file, b.line) for b in first.blame if b.line] or [(first.file, first.line)]:
                 yield annotation(level, story.loss(group), message, normpath(join(folder, file)), line)
     for move in _losses(result):
@@ -61,7 +67,9 @@ def _losses(result: Report) -> list[MoveRow]:
 
 
 def _told(move: MoveRow) -> str:
-    return "\n".join(map(one_line, [*(f'"{query[:200]}"' for query in move.queries), *story.grounds(move)]))
+    return "\n".join(
+        map(one_line, [*(f'"{query[:200]}"' for query in move.queries), *story.grounds(move), *story.explanation(move)])
+    )
 
 
 def annotation(level: str, title: str, message: str, file: str, line: int) -> str:

@@ -10,16 +10,24 @@ from jinja2 import Environment, StrictUndefined, Template
 
 from evalkit._util.text import count, percent
 from evalkit.core.run import Run
+from evalkit.report import story
 from evalkit.report.page.payload import payload
 from evalkit.report.report import Report
 
 # They share one scope, so each comes after those whose constants it needs.
-_SCRIPTS = ("dom", "format", "data", "table", "trace", "findings", "scores", "confusion", "cases", "main")
+_SCRIPTS = (
+    *("dom", "format", "address", "data", "table", "trace", "edits", "scores", "upkeep", "confusion"),
+    *("cases", "changes", "drawer", "main"),
+)
 _STYLES = ("base", "parts")
+_MOST_WITH_NO_SCRIPT = 10
 
 
 def render(run: Run, result: Report) -> str:
-    return _template().render(result=result, blocks=payload(run, result))
+    # A card tells of a notice about an edit, and the headline may be another.
+    notices = [each for each in story.notices(result) if not (each.skill or result.headline.endswith(each.text))]
+    findings = story.findings(result, _MOST_WITH_NO_SCRIPT)
+    return _template().render(result=result, notices=notices, findings=findings, blocks=payload(run, result))
 
 
 @cache

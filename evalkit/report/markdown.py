@@ -3,7 +3,7 @@
 import re
 
 from evalkit._util.text import one_line, percent
-from evalkit.report import story
+from evalkit.report import changes, story
 from evalkit.report.report import Report
 
 _MOST = 10
@@ -28,44 +28,27 @@ def markdown(result: Report) -> str:
     ]
     lines += [result.could_see, ""] if result.could_see else []
     lines += [f"Router: {literal(story.agent(result))}. Profile: {literal(result.profile)}.", ""]
-    for heading, found in (
-        ("Regressions", result.regressions),
-        ("Let through with a reason", result.waived),
-        ("Advice from a proxy, which fails nothing", result.advice),
-    ):
-        groups = story.grouped(found)
-        lines += [f"**{heading}**", ""] if groups else []
-        for group in groups[:_MOST]:
-            lines.append(f"- {literal(story.loss(group))}")
-            lines.append(f"  - {literal(group[0].query, 160)} {group[0].evidence}")
-            lines += [f"  - {literal(line)}" for line in story.explanation(group[0])]
-        lines += [f"- and {len(groups) - _MOST} more in the report", ""] if len(groups) > _MOST else [""] * bool(groups)
-    for heading, moves in story.moves(result):
-        lines += [f"**{heading}**", ""]
-        for move in moves[:_MOST]:
-            lines.append(f"- {literal(story.move(move))}")
-            lines += [
-                f"  - {literal(line)}" for line in (*(f'"{query}"' for query in move.queries), *story.grounds(move))
-            ]
-        lines += [f"- and {len(moves) - _MOST} more in the report", ""] if len(moves) > _MOST else [""]
+    for heading, outline in story.findings(result, _MOST):
+        lines += [f"**{heading}**", "", *(f"{'  ' * depth}- {literal(text)}" for depth, text in outline), ""]
+    if result.probes and result.probes.moves:
+        lines += [f"A model wrote these queries. {literal(result.probes.keep)} adds them to your cases.", ""]
     if result.gains:
         lines += ["**Confirmed gains**", "", *(f"- {literal(line)}" for line in story.gains(result)[:_MOST]), ""]
-    lines += [f"- {notice.level}: {literal(notice.text)}" for notice in result.notices[:_MOST]]
+    lines += [f"- {notice.level}: {literal(notice.text)}" for notice in story.notices(result)[:_MOST]]
     lines.append("")
     if result.totals.cases:
         lines += ["| Score | |", "|---|---|", *(f"| {name} | {text} |" for name, text in story.scores(result)), ""]
-    if result.diff and result.totals.cases:
-        lines += [story.changes(result), "", *_moved(result)]
-    if result.unstable:
-        lines += [literal(story.unstable(result)), ""]
+    lines += [changes.sentence(result) or "", "", *_moved(result)]
     if result.verdict != "pass":
         lines += [f"Next: {literal(result.next.command)} {literal(result.next.why)}", ""]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
 
 
 def _moved(result: Report) -> list[str]:
+    """Under the gate, only the skills that it confirmed a change of."""
     rows = []
-    for name, now in result.skills.items():
+    for name in story.involved(result) if result.gated else result.skills:
+        now = result.skills[name]
         earlier = result.baseline.skills.get(name, now) if result.baseline else now
         rates = [(getattr(earlier, key), getattr(now, key)) for key in story.SCORE_NAMES]
         if any(was != today for was, today in rates):

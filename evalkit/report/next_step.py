@@ -57,6 +57,10 @@ def next_step(run: Run, diff: Diff | None) -> Next:
     return Next(command=command, why=why)
 
 
+def keep_command(run: Run) -> str:
+    return _Commands(run).keep()
+
+
 def _has(run: Run, *kinds: type[Finding]) -> bool:
     return any(isinstance(note, kinds) for note in run.findings.notes)
 

@@ -48,12 +48,12 @@ def _waived(findings: list[Finding], reason: str) -> list[Notice]:
     told = []
     if cases := [found.case for found in findings if isinstance(found, Regression)]:
         told.append(
-            Notice(level="info", text=f"approved regression in {listed(cases, 10)}: {reason}", kind="Regression")
+            Notice(level="info", text=f"approved regression in {listed(cases, 10)}: {reason}", kind="Regression", waived=True)
         )
     for notice in notices_of(findings):
         what = notice.text.partition(_REMEDY)[0]
         level: Level = "warning" if notice.kind == notes.Unread.__name__ else "info"
-        told.append(Notice(level=level, text=f"{what} Let through: {reason}.", kind=notice.kind))
+        told.append(Notice(level=level, text=f"{what} Let through: {reason}.", kind=notice.kind, waived=True))
     return told
 
 

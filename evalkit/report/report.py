@@ -12,11 +12,15 @@ from evalkit.core.verdict import Name
 from evalkit.scoring.audit import Judging, PermissionUse
 from evalkit.scoring.compare import Diff
 from evalkit.scoring.tables import Confusion, Scores, SkillScores, Totals
+from evalkit.scoring.upkeep import Upkeep
 
 FORMAT = 1
 
 Gate = Literal["pass", "fail", "error", "excused", "skipped"]
 """What a case means for the verdict. It is what pytest and JUnit show."""
+
+CaseFinding = Literal["regression", "waived", "advice", "gain", "unstable", "unsettled"]
+"""What the gate found of a case. Only a "regression" is shown in red."""
 
 
 class Part(Struct, frozen=True, kw_only=True):
@@ -32,6 +36,7 @@ class CaseRow(Part, frozen=True, kw_only=True, gc=False):
     detail: str | None
     error: str | None
     expected: list[str] | None
+    instead: list[str]
     allow: list[str]
     forbid: list[str]
     loaded: list[str]
@@ -41,6 +46,7 @@ class CaseRow(Part, frozen=True, kw_only=True, gc=False):
     misuse: bool | None
     lucky: bool
     change: str | None
+    finding: CaseFinding | None
     input_tokens: int
     output_tokens: int
     passes: Tally | None
@@ -70,6 +76,16 @@ class BlameRow(Part, frozen=True, kw_only=True):
     accepted: bool
 
 
+class Pool(Part, frozen=True, kw_only=True):
+    """Cases that fell together, where none need have fallen far enough to be proved alone."""
+
+    whose: str
+    """In words: a skill, the suite, or the cases that expect no skill."""
+    cases: int
+    old: Tally
+    new: Tally
+
+
 class RegressionRow(Part, frozen=True, kw_only=True):
     case: str
     score: Score
@@ -86,6 +102,7 @@ class RegressionRow(Part, frozen=True, kw_only=True):
     file: str
     line: int
     evidence: str
+    pool: Pool | None = None
     reason: str | None = None
     """Why it was let through."""
 
@@ -125,6 +142,8 @@ class Probes(Part, frozen=True, kw_only=True):
     """Those that the old library routes reliably."""
     calls: int
     moves: list[MoveRow]
+    keep: str
+    """The command that keeps the moved ones as cases."""
 
     @property
     def losses(self) -> list[MoveRow]:
@@ -137,6 +156,7 @@ class Notice(Part, frozen=True, kw_only=True):
     text: str
     skill: str = ""
     kind: str = ""
+    waived: bool = False
 
 
 class EarlierSkill(Part, frozen=True, kw_only=True):
@@ -198,6 +218,7 @@ class Report(Part, frozen=True, kw_only=True):
     kinds: dict[str, Scores]
     causes: dict[str, list[str]]
     confusion: list[Confusion]
+    upkeep: Upkeep
     permissions: dict[str, PermissionUse]
     judge: Judging | None
     regressions: list[RegressionRow]

@@ -1,12 +1,24 @@
 """Sentences about a run that the terminal, Markdown, JUnit and pytest all use."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from evalkit._util.errors import place
 from evalkit._util.text import count, dollars, listed, one_line, percent
-from evalkit.report.report import BlameRow, CaseRow, GainRow, MoveRow, RegressionRow, Report
+from evalkit.core.case import Expect
+from evalkit.core.findings import Regression
+from evalkit.core.notes import PooledLoss
+from evalkit.core.outcome import Tally
+from evalkit.report.causes import Cause, Loss, causes
+from evalkit.report.report import BlameRow, CaseRow, GainRow, MoveRow, Notice, RegressionRow, Report
+from evalkit.report.wording import fall, of
+from evalkit.scoring.checks import wanted_skills
 
 SCORE_NAMES = {"path_correctness": "path", "task_completion": "completion", "misuse_rate": "misuse"}
+
+_MOST_QUERIES = 4
+_MOST_ADVICE = 3
 
 
 def agent(result: Report) -> str:
@@ -15,27 +27,32 @@ def agent(result: Report) -> str:
     return f"{result.router} on {result.model}" if result.model else str(result.router)
 
 
-def grouped(regressions: Iterable[RegressionRow]) -> list[list[RegressionRow]]:
-    """Regressions that tell one story, the largest group first."""
-    groups: dict[object, list[RegressionRow]] = {}
-    for found in regressions:
-        blamed = tuple((blame.skill, blame.text) for blame in found.blame)
-        kind = found.basis if found.basis in ("new", "model") else ""
-        groups.setdefault((found.skill, found.thief, found.score, blamed, kind), []).append(found)
-    return sorted(groups.values(), key=len, reverse=True)
-
-
-def loss(group: list[RegressionRow]) -> str:
+def loss(group: Loss) -> str:
     first, cases = group[0], count(len(group), "case")
     skill, thief = first.skill, first.thief
     if first.basis == "new":
         return f"{count(len(group), 'new or changed case')}{f' of {skill}' if skill else ''} failing"
     lead = "On the new model, " if first.basis == "model" else ""
+    if first.pool:
+        return lead + fall(first.pool, first.score)
     if first.score == "completion":
         return f"{lead}{skill or 'the agent'} no longer completes {cases}"
     if skill and first.score == "path":
         return f"{lead}{skill} lost {cases}" + (f" to {thief}" if thief else "")
     return f"{lead}{thief} took {cases} not meant for it" if thief else f"{lead}{cases} broke"
+
+
+def remarks(group: Loss) -> list[str]:
+    """What holds for all the cases of a loss."""
+    first, lines = group[0], []
+    if pool := first.pool:
+        thieves = [name for name, _ in Counter(found.thief for found in group if found.thief).most_common()]
+        lines.append(
+            f"Its {count(pool.cases, 'case')} passed {of(pool.old)} trials before and {of(pool.new)} now. "
+            f"That proves the loss for them together, and {len(group):,} showed it"
+            + (f", going to {listed(thieves)}." if thieves else ".")
+        )
+    return [*lines, *([f"Let through because: {first.reason}"] if first.reason else [])]
 
 
 def cause(blame: BlameRow) -> str:
@@ -53,17 +70,51 @@ def explanation(found: RegressionRow | MoveRow) -> list[str]:
     return [*lines, *([found.note] if found.note else [])]
 
 
-def moves(result: Report) -> list[tuple[str, list[MoveRow]]]:
-    """The moved probes under their headings."""
-    if not result.probes:
-        return []
-    found = result.probes.moves
+class Line(NamedTuple):
+    depth: int
+    text: str
+
+
+def findings(result: Report, most: int) -> Iterator[tuple[str, list[Line]]]:
+    """Under each heading, an outline: a cause, what it broke, and the evidence. Each list stops at `most`."""
+    moves = result.probes.moves if result.probes else []
     kinds = {
-        "Losses that probes found": result.probes.losses,
-        "Losses let through with a reason": [each for each in found if each.fails and each.reason],
-        "Effects of the edit, which fail nothing": [each for each in found if not each.fails],
+        "Regressions": causes(result.regressions, result.probes.losses if result.probes else []),
+        "Let through with a reason": causes(result.waived, [each for each in moves if each.fails and each.reason]),
+        "Effects of the edit, which fail nothing": causes([], [each for each in moves if not each.fails]),
+        "Advice from a proxy, which fails nothing": causes(result.advice),
     }
-    return [(heading, rows) for heading, rows in kinds.items() if rows]
+    for heading, found in kinds.items():
+        if found:
+            room = min(most, _MOST_ADVICE) if heading.startswith("Advice") else most
+            yield heading, _first([list(_outline(each, room)) for each in found], room, depth=0)
+
+
+def _outline(found: Cause, most: int) -> Iterator[Line]:
+    told = [*(f"cause: {cause(blame)}" for blame in found.blames), *filter(None, [found.note])]
+    yield from (Line(0, line) for line in told)
+    depth = 1 if told else 0
+    effects = [(f"{loss(group)}: {listed([each.case for each in group])}", _proof(group)) for group in found.losses]
+    for each in found.moves:
+        queries = _first([[Line(0, f'"{one_line(query, 100)}"')] for query in each.queries], _MOST_QUERIES, depth=0)
+        effects.append((f"{move(each)}:", [*(line.text for line in queries), *grounds(each)]))
+    blocks = [[Line(depth, title), *(Line(depth + 1, line) for line in proof)] for title, proof in effects]
+    yield from _first(blocks, most, depth)
+
+
+def _proof(group: Loss) -> list[str]:
+    first = group[0]
+    return [*([] if first.pool else [f'"{one_line(first.query, 100)}" {first.evidence}']), *remarks(group)]
+
+
+def _first(blocks: list[list[Line]], most: int, depth: int) -> list[Line]:
+    rest = [Line(depth, f"and {len(blocks) - most} more in the report")] if len(blocks) > most else []
+    return [*(line for block in blocks[:most] for line in block), *rest]
+
+
+def notices(result: Report) -> list[Notice]:
+    """Those that no loss has told of already."""
+    return [notice for notice in result.notices if notice.kind not in (PooledLoss.__name__, Regression.__name__)]
 
 
 def move(found: MoveRow) -> str:
@@ -73,12 +124,11 @@ def move(found: MoveRow) -> str:
 
 
 def grounds(found: MoveRow) -> list[str]:
-    return [found.evidence, *explanation(found), *([f"reason: {found.reason}"] if found.reason else [])]
+    return [f"They {found.evidence}.", *([f"Let through because: {found.reason}"] if found.reason else [])]
 
 
 def expectation(case: CaseRow) -> str:
-    parts = [] if case.expected is None else [", ".join(case.expected) or "no skill"]
-    return "; ".join([*parts, *([f"not {', '.join(case.forbid)}"] if case.forbid else [])]) or "any skill"
+    return wanted_skills(Expect(skills=case.expected, instead=case.instead, forbid=case.forbid))
 
 
 def failure(case: CaseRow, found: RegressionRow | None = None) -> list[str]:
@@ -98,8 +148,9 @@ def failure(case: CaseRow, found: RegressionRow | None = None) -> list[str]:
 
 
 def scores(result: Report) -> list[tuple[str, str]]:
-    """The overall scores as (name, text), with any change since the baseline."""
+    """The overall scores as (name, text), with any change since the baseline that is not known to be noise."""
     totals, before = result.totals, result.baseline.totals if result.baseline else None
+    confirmed: list[RegressionRow | GainRow] = [*result.regressions, *result.waived, *result.gains]
     rows = []
     for key in SCORE_NAMES:
         text = "not measured"
@@ -108,7 +159,11 @@ def scores(result: Report) -> list[tuple[str, str]]:
             text = (
                 f"{percent(totals.rate(key))} ({hits:,} of {total:,}; 95% interval {percent(low)} to {percent(high)})"
             )
-        was = f", was {percent(before.rate(key))}" if before and before.rate(key) != totals.rate(key) else ""
+        # Under the gate, a difference that it did not confirm is noise.
+        is_news = not result.gated or any(found.score == SCORE_NAMES[key] for found in confirmed)
+        was = (
+            f", was {percent(before.rate(key))}" if is_news and before and before.rate(key) != totals.rate(key) else ""
+        )
         rows.append((key.replace("_", " "), text + was))
     for key in ("argument_accuracy", "output_compliance"):
         if totals.rate(key) is not None:
@@ -125,27 +180,39 @@ def scores(result: Report) -> list[tuple[str, str]]:
     return rows
 
 
-def changes(result: Report) -> str:
-    diff = result.diff
-    assert diff and result.baseline
-    names = {"regressed": "newly failing", "still_failing": "still failing"}
-    keys = ("regressed", "fixed", "still_failing", "new", "changed", "removed")
-    parts = [f"{len(getattr(diff, key)):,} {names.get(key, key)}" for key in keys if getattr(diff, key)]
-    return f"Since the baseline of {result.baseline.date}: {', '.join(parts) or 'no measured case changed'}."
-
-
 def gains(result: Report) -> list[str]:
-    """A line for each skill."""
+    """A line for each skill, with the trials of all its gains."""
     by_skill: dict[str | None, list[GainRow]] = {}
     for gain in result.gains:
         by_skill.setdefault(gain.skill, []).append(gain)
-    return [
-        f"{skill or 'no-skill cases'} gained {count(len(own), 'case')}: {listed([gain.case for gain in own])} "
-        f"({own[0].evidence})"
-        for skill, own in by_skill.items()
-    ]
+    lines = []
+    for skill, own in sorted(by_skill.items(), key=lambda item: -len(item[1])):
+        old, new = _total([gain.old for gain in own]), _total([gain.new for gain in own])
+        lines.append(
+            f"{skill or 'The cases that expect no skill'} gained {count(len(own), 'case')} "
+            f"({listed([gain.case for gain in own])}): {of(old)} fresh trials passed before, and {of(new)} now"
+        )
+    return lines
 
 
-def unstable(result: Report) -> str:
-    cases = list(result.unstable)
-    return f"{count(len(cases), 'unstable case')}, not failing the gate: {listed(cases)}."
+def _total(tallies: list[Tally]) -> Tally:
+    return Tally(sum(tally.passed for tally in tallies), sum(tally.trials for tally in tallies))
+
+
+def confirmed(result: Report, skill: str) -> str:
+    """How many cases the gate confirmed that a skill lost, took or gained."""
+    losses = [*result.regressions, *result.waived]
+    sizes = {
+        "lost": sum(found.skill == skill for found in losses),
+        "took": sum(found.thief == skill != found.skill for found in losses),
+        "gained": sum(gain.skill == skill for gain in result.gains),
+    }
+    return ", ".join(f"{what} {size:,}" for what, size in sizes.items() if size)
+
+
+def involved(result: Report) -> list[str]:
+    """The skills that a confirmed loss or gain is about, as its victim or its thief. The worst hit come first."""
+    losses = [*result.regressions, *result.waived]
+    names = [name for name, _ in Counter(found.skill for found in losses).most_common()]
+    names += [*(found.thief for found in losses), *(gain.skill for gain in result.gains)]
+    return [name for name in dict.fromkeys(names) if name and name in result.skills]

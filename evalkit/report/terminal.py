@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalkit._util.text import count, dollars, listed, one_line, percent
-from evalkit.report import story
-from evalkit.report.report import Earlier, RegressionRow, Report
+from evalkit.core import notes
+from evalkit.report import changes, story
+from evalkit.report.report import Earlier, Notice, Report
 
 _MOST_SKILLS = 20
 _MOST_GROUPS = 8
 _MOST_WARNINGS = 5
-_MOST_QUERIES = 4
+_MOST_TO_MEND = 5
 
 
 def table(rows: Iterable[Sequence[object]], headers: Sequence[str] = (), left: int = 1) -> str:
@@ -23,19 +24,18 @@ def table(rows: Iterable[Sequence[object]], headers: Sequence[str] = (), left: i
 
 
 def summary(result: Report) -> str:
+    """What a reader has seen on every run since the baseline is left to the page, so that what is printed gets read."""
     blocks = [
         _opening(result),
         _skills(result),
-        [table(story.scores(result), left=2)] * bool(result.totals.cases) + [*_remarks(result)],
+        _scores(result),
+        _remarks(result),
         _upgrade(result),
-        _findings("Regressions", result.regressions),
-        _moves(result),
-        ["Confirmed gains:", *(f"  {one_line(line)}" for line in story.gains(result)[:_MOST_GROUPS])]
-        * bool(result.gains),
-        _findings("Let through with a reason", result.waived),
-        _findings("Advice (small shifts under a proxy do not fail the gate)", result.advice, most=3),
+        *([f"{heading}:", *map(_indented, outline)] for heading, outline in story.findings(result, _MOST_GROUPS)),
+        _probes(result),
+        _gains(result),
+        _upkeep(result),
         _notices(result),
-        _collisions(result),
         [*filter(None, [result.could_see]), one_line(result.headline)],
     ]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks)))
@@ -43,11 +43,13 @@ def summary(result: Report) -> str:
 
 def _opening(result: Report) -> Iterator[str]:
     profile = "" if result.profile == "default" else f" Profile: {result.profile}."
-    yield one_line(f"Router: {story.agent(result)}.{profile}")
-    if read := result.read:
+    standing = sum(_is_standing(notice, result) for notice in result.notices)
+    known = f" The report has {count(standing, 'standing note')}." if standing else ""
+    yield one_line(f"Router: {story.agent(result)}.{profile}{known}")
+    if (read := result.read) and not result.gated:
         cases = count(result.totals.cases, "case")
         line = f"Read {count(read.skills, 'skill')}, and ran {cases} from {count(read.files, 'file')}"
-        if read.inferred_labels:
+        if read.inferred_labels and not result.baseline:
             line += f" ({read.inferred_labels:,} with inferred labels)"
         if read.skipped_files or read.skipped_cases:
             amounts = {"file": read.skipped_files, "case": read.skipped_cases}
@@ -57,6 +59,7 @@ def _opening(result: Report) -> Iterator[str]:
 
 
 def _skills(result: Report) -> Iterator[str]:
+    """Under the gate, only those that it confirmed a change of."""
     skills, before = result.skills, result.baseline.skills if result.baseline else {}
 
     def cell(name: str, key: str) -> str:
@@ -68,7 +71,8 @@ def _skills(result: Report) -> Iterator[str]:
         path = skills[name].path_correctness
         return "(" not in cell(name, "path_correctness"), 2 if path is None else path
 
-    names = list(skills) if len(skills) <= _MOST_SKILLS else sorted(skills, key=need)[:_MOST_SKILLS]
+    wanted = story.involved(result) if result.gated else list(skills)
+    names = wanted if len(wanted) <= _MOST_SKILLS else sorted(wanted, key=need)[:_MOST_SKILLS]
     keys = [*(key for key in story.SCORE_NAMES if result.totals.rate(key) is not None), "call_rate"]
     headers = ["skill", "cases", *(story.SCORE_NAMES.get(key, "called") for key in keys)]
     rows = [[one_line(name, 50), skills[name].cases, *(cell(name, key) for key in keys)] for name in names]
@@ -76,14 +80,43 @@ def _skills(result: Report) -> Iterator[str]:
         headers.append("tokens a case")
         for name, row in zip(names, rows, strict=True):
             row.append(f"{tokens:,.0f}" if (tokens := skills[name].tokens_per_case) else "-")
-    if result.totals.cases > result.totals.errored:
-        yield table(rows, headers)
-        if len(skills) > len(names):
+    if result.gated:
+        headers.insert(1, "confirmed")
+        for name, row in zip(names, rows, strict=True):
+            row.insert(1, story.confirmed(result, name))
+    if names and result.totals.cases > result.totals.errored:
+        yield table(rows, headers, left=1 + result.gated)
+        if len(wanted) > len(names):
             yield f"These {len(names)} changed or did worst. The report has all {len(skills):,}."
+
+
+def _scores(result: Report) -> Iterator[str]:
+    totals, before = result.totals, result.baseline.totals if result.baseline else None
+    is_the_same = before and (before.counts, before.input_tokens) == (totals.counts, totals.input_tokens)
+    if totals.cases and not (result.gated and is_the_same):
+        yield table(story.scores(result), left=2)
 
 
 def _remarks(result: Report) -> Iterator[str]:
     totals, spend = result.totals, result.spend
+    if not result.baseline:
+        yield from _how_to_read_the_scores(result)
+    if totals.lucky_passes > (result.baseline.totals.lucky_passes if result.baseline else 0) and not result.gated:
+        yield f"{count(totals.lucky_passes, 'case')} took a wrong path that no check of the task noticed."
+    if spend.calls:
+        line = f"Sent {count(spend.calls, 'call')}"
+        if spend.input_tokens:
+            cached = f", {percent(spend.cached_tokens / spend.input_tokens)} of input from the provider's cache"
+            line += f" ({spend.input_tokens + spend.output_tokens:,} tokens, cost {dollars(spend.cost_usd)}"
+            line += f"{cached if spend.cached_tokens else ''})"
+        yield line + "."
+    if spend.cache_hits:
+        yield f"Cached replies: {spend.cache_hits:,}."
+    yield from filter(None, [changes.sentence(result)])
+
+
+def _how_to_read_the_scores(result: Report) -> Iterator[str]:
+    totals = result.totals
     passed, forbidding = totals.counts["forbid_only_correctness"]
     if forbidding:
         yield f"Cases that only forbid a skill, which loading nothing would pass: {passed:,} of {forbidding:,} passed."
@@ -91,18 +124,6 @@ def _remarks(result: Report) -> Iterator[str]:
         yield f"{count(totals.first_pick_cases, 'case')} scored on the first pick; --full runs them to the end."
     if totals.not_applicable:
         yield f"{count(totals.not_applicable, 'check')} not applicable with this profile."
-    if totals.lucky_passes:
-        yield f"{count(totals.lucky_passes, 'case')} got a right answer by a wrong path."
-    if result.model or spend.calls:
-        line = f"Sent {count(spend.calls, 'call')}"
-        if spend.input_tokens:
-            line += f" ({spend.input_tokens + spend.output_tokens:,} tokens, cost {dollars(spend.cost_usd)}, "
-            line += f"{percent(spend.cached_tokens / spend.input_tokens)} of input from the provider's cache)"
-        yield f"{line}. Cached replies: {spend.cache_hits:,}. Results from the baseline: {totals.reused:,}."
-    if result.diff and result.totals.cases:
-        yield story.changes(result)
-    if result.unstable:
-        yield one_line(story.unstable(result))
 
 
 def _upgrade(result: Report) -> Iterator[str]:
@@ -124,48 +145,53 @@ def _upgrade(result: Report) -> Iterator[str]:
     yield table(rows, ["path, where it moved", f"{was} (baseline)", f"{now}, same skills", f"{now}, today's skills"])
 
 
-def _findings(title: str, regressions: list[RegressionRow], most: int = _MOST_GROUPS) -> Iterator[str]:
-    groups = story.grouped(regressions)
-    if groups:
-        yield f"{title}:"
-    for group in groups[:most]:
-        first = group[0]
-        yield f"  {one_line(story.loss(group))}: {listed([found.case for found in group])}"
-        yield f'    "{one_line(first.query, 100)}" {first.evidence}'
-        yield from (f"    {one_line(line, 600)}" for line in story.explanation(first))
-    if len(groups) > most:
-        yield f"  The report has {len(groups) - most} more."
+def _indented(line: story.Line) -> str:
+    return "  " * (line.depth + 1) + one_line(line.text, 600)
 
 
-def _moves(result: Report) -> Iterator[str]:
-    for heading, moves in story.moves(result):
-        yield f"{heading}:"
-        for move in moves[:_MOST_GROUPS]:
-            yield f"  {one_line(story.move(move))}:"
-            yield from (f'    "{one_line(query, 100)}"' for query in move.queries[:_MOST_QUERIES])
-            if len(move.queries) > _MOST_QUERIES:
-                yield f"    and {len(move.queries) - _MOST_QUERIES} more"
-            yield from (f"    {one_line(line, 600)}" for line in story.grounds(move))
-        if len(moves) > _MOST_GROUPS:
-            yield f"  The report has {len(moves) - _MOST_GROUPS} more."
-    if story.moves(result):
-        yield "A model wrote these queries. `evalkit keep` adds them to your cases."
+def _probes(result: Report) -> Iterator[str]:
+    if result.probes and result.probes.moves:
+        yield f"A model wrote these queries. `{one_line(result.probes.keep)}` adds them to your cases."
+
+
+def _gains(result: Report) -> Iterator[str]:
+    if lines := story.gains(result):
+        yield "Confirmed gains:"
+        yield from (f"  {one_line(line)}" for line in lines[:_MOST_GROUPS])
+    if len(lines) > _MOST_GROUPS:
+        yield f"  and {len(lines) - _MOST_GROUPS} more in the report"
+
+
+def _upkeep(result: Report) -> Iterator[str]:
+    """It is about the library and not about a change, so the gate leaves it to the page."""
+    if result.gated:
+        return
+    fix, merge, retire = result.upkeep.fix, result.upkeep.merge, result.upkeep.retire
+    if fix:
+        rows = [[one_line(r.skill, 50), r.cases, r.missed, r.lost, r.took, r.task] for r in fix[:_MOST_TO_MEND]]
+        yield table(rows, ["fix first", "cases to win", "missed", "lost", "took", "task"])
+    if merge:
+        pairs = ["{} and {} ({} and {})".format(*pair.skills, *pair.lost) for pair in merge]
+        yield one_line(f"These take each other's queries: {listed(pairs)}.")
+    if retire:
+        tokens = sum(row.catalogue_tokens for row in retire)
+        yield one_line(
+            f"Never loaded, at about {tokens:,} tokens in every prompt: {listed([r.skill for r in retire])}."
+        )
+
+
+def _is_standing(notice: Notice, result: Report) -> bool:
+    """Whether it is about what the baseline has taken in already, and so would be the same on every run."""
+    if notice.waived:
+        return notice.kind in (notes.Unread.__name__, notes.FloorMissed.__name__) and bool(result.baseline)
+    return notice.kind in (notes.RubricsIgnored.__name__, notes.KnownGaps.__name__) and bool(result.baseline)
 
 
 def _notices(result: Report) -> Iterator[str]:
     labels = {"fail": "Failed", "unmeasured": "Not measured", "warning": "Warning", "info": "Note"}
+    fresh = [notice for notice in story.notices(result) if not _is_standing(notice, result)]
     for level, label in labels.items():
-        texts = [n.text for n in result.notices if n.level == level and not result.headline.endswith(n.text)]
+        texts = [n.text for n in fresh if n.level == level and not result.headline.endswith(n.text)]
         yield from (f"{label}: {one_line(text)}" for text in texts[:_MOST_WARNINGS])
         if len(texts) > _MOST_WARNINGS:
             yield f"{label}: the report has {len(texts) - _MOST_WARNINGS} more."
-
-
-def _collisions(result: Report) -> Iterator[str]:
-    worst = [cell for cell in result.confusion if not cell.correct and cell.loaded][:3]
-    if worst:
-        yield "Worst collisions:"
-    for cell in worst:
-        whose = f"from {cell.expected}" if cell.expected else "that it should have left"
-        taker = str(cell.loaded) + ("" if cell.loaded in result.skills else ", which does not exist,")
-        yield "  " + one_line(f"{taker} took {count(cell.cases, 'case')} {whose}")

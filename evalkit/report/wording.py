@@ -1,11 +1,11 @@
 """The verdict and the states of cases, in words."""
 
-from evalkit._util.text import count, listed
+from evalkit._util.text import count, listed, percent
 from evalkit.core.findings import Regression, Unstable
 from evalkit.core.notes import Moved, Sensitivity, Unread, Untouched
-from evalkit.core.outcome import Tally
+from evalkit.core.outcome import Score, Tally
 from evalkit.core.run import Run
-from evalkit.report.report import MoveRow, Notice, Probes, RegressionRow
+from evalkit.report.report import MoveRow, Notice, Pool, Probes, RegressionRow
 from evalkit.scoring.tables import Totals
 
 _SEARCHES = {
@@ -51,6 +51,11 @@ def evidence(found: Regression) -> str:
     return f"passed {of(found.old)} fresh trials before and {new} now (p = {found.p:.1g}{together})"
 
 
+def fall(pool: Pool, score: Score) -> str:
+    what = {"path": "on the right path", "completion": "completed", "misuse": "free of misuse"}[score]
+    return f"{pool.whose} fell as a whole, from {percent(pool.old.rate)} to {percent(pool.new.rate)} of trials {what}"
+
+
 def evidence_of_move(moved: Moved) -> str:
     order = ", with the skills in name order" if moved.in_name_order else ""
     return f"loaded {moved.source or 'no skill'} in {of(moved.old)} fresh trials before and {of(moved.new)} now{order}"
@@ -89,6 +94,9 @@ def _red(regressions: list[RegressionRow]) -> str:
     if all(found.basis == "new" for found in regressions):
         return f"Do not merge: {count(len(regressions), 'new or changed case')}{whose} failed."
     cause = f", caused by the change to {listed(culprits)}" if culprits else ""
+    pools = {found.pool for found in regressions}
+    if len(pools) == 1 and (pool := pools.pop()):
+        return f"Do not merge: {fall(pool, regressions[0].score)}{cause}."
     return f"Do not merge: {count(len(regressions), 'case')}{whose} regressed{cause}."
 
 

@@ -16,15 +16,10 @@ def score(case: Case, trace: Trace) -> Outcome:
             return Outcome(path=True, misuse=False, detail="refused for its length")
         problem = f"the prompt is too long ({refusals[0].text}). If that is fine, expect `too_long: allowed`."
         return Outcome(error=problem)
-    scorer = _Scorer(case, trace)
     try:
-        for turn, step in enumerate(case.steps):
-            scorer.check(
-                turn, step, [event for event in trace.events if event.turn == turn] if case.turns else trace.events
-            )
+        return Scorer(case, trace).scored()
     except TrialError as error:
         return Outcome(error=str(error))
-    return scorer.outcome()
 
 
 def _both(so_far: bool | None, now: bool) -> bool:
@@ -53,7 +48,7 @@ def _next_in_line(events: list[Event], loaded: list[str], wanted: list[str], exp
     return found
 
 
-class _Scorer:
+class Scorer:
     def __init__(self, case: Case, trace: Trace) -> None:
         self.case, self.trace = case, trace
         self.found = Outcome(loaded=[event.name for event in trace.of("load")])
@@ -61,7 +56,10 @@ class _Scorer:
         self.earlier: list[str] = []
         self.lead = ""
 
-    def outcome(self) -> Outcome:
+    def scored(self) -> Outcome:
+        events = self.trace.events
+        for turn, step in enumerate(self.case.steps):
+            self.check(turn, step, [event for event in events if event.turn == turn] if self.case.turns else events)
         if self.problems:
             self.found.cause = min(self.problems, key=CAUSES.index)
             self.found.detail = self.problems[self.found.cause]
@@ -85,8 +83,11 @@ class _Scorer:
         elif expect.tool_checks:
             self.tools(step, events)
         if isolated:
-            carried = actions.carried_over(self.case, turn, events, " ".join(e.text for e in self.trace.of("load")))
-            self.task([f"{mark!r} was carried over from an earlier turn" for mark in carried])
+            self.isolation(turn, events)
+
+    def isolation(self, turn: int, events: list[Event]) -> None:
+        carried = actions.carried_over(self.case, turn, events, " ".join(e.text for e in self.trace.of("load")))
+        self.task([f"{mark!r} was carried over from an earlier turn" for mark in carried])
 
     def cannot_check(self, checks: int) -> None:
         self.found.not_applicable += checks
@@ -179,7 +180,7 @@ class _Scorer:
         checks = bool(expect.output and expect.output.checks)
         problems = output_problems(expect.output, answer.text if answer else "") if expect.output else []
         for event in events:
-            if event.type == "output" and not expect.question and (event.name or event.actor in (expect.skills or ())):
+            if self.checks_its_schema(expect, event):
                 checks, self.found.compliant = True, _both(self.found.compliant, event.ok)
                 problems += [] if event.ok else [event.text]
         judged = [verdict for event in events if event.type == "judge" for verdict in event.data["verdicts"]]
@@ -191,6 +192,12 @@ class _Scorer:
             problems.append("was cut off at the token limit")
         if checks or judged:
             self.task([f"the answer {problem}" for problem in problems])
+
+    @staticmethod
+    def checks_its_schema(expect: Expect, event: Event) -> bool:
+        """Whether the event holds the answer against the output schema of a skill that this turn is about."""
+        is_in_play = bool(event.name or event.actor in (expect.skills or ()))
+        return event.type == "output" and not expect.question and is_in_play
 
     def tools(self, step: Case, events: list[Event]) -> None:
         self.task(list(actions.file_problems(step, events)))

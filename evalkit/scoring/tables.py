@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import median
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -43,6 +43,8 @@ class Scores(Struct, kw_only=True):
     body_tokens: int
     other_tokens: int
     tokens_per_case: float | None
+    metered_cases: int
+    """Those that used tokens, and so are behind `tokens_per_case`. A prompt refused for its length uses none."""
     tokens_estimated: bool
     cost_usd: float | None
     loads_per_case: float | None
@@ -77,6 +79,14 @@ class Confusion(Struct):
     correct: bool
 
 
+class Pick(NamedTuple):
+    """A cell of the confusion table that one case is counted in. "" stands for no skill."""
+
+    expected: str
+    loaded: str
+    correct: bool
+
+
 def _tally(outcomes: Iterable[bool | None]) -> Tally:
     measured = [outcome for outcome in outcomes if outcome is not None]
     return Tally(sum(measured), len(measured))
@@ -106,6 +116,7 @@ def _fields(results: Sequence[Result], price: Price | None, **own_rates: Tally) 
         "output_compliance": _tally(outcome.compliant for outcome in outcomes),
         **own_rates,
     }
+    metered = sum(bool(result.usage.total) for result in results)
     seconds = [r.trace.latency for r in results if not r.outcome.error and not r.reused and r.trace.events]
     return {
         "cases": len(results),
@@ -122,7 +133,8 @@ def _fields(results: Sequence[Result], price: Price | None, **own_rates: Tally) 
         "catalogue_tokens": usage.catalogue,
         "body_tokens": usage.body,
         "other_tokens": usage.total - usage.catalogue - usage.body,
-        "tokens_per_case": usage.total / sum(bool(r.usage.total) for r in results) if usage.total else None,
+        "tokens_per_case": usage.total / metered if metered else None,
+        "metered_cases": metered,
         "tokens_estimated": usage.estimated,
         "cost_usd": cost(usage, price) if results else None,
         "loads_per_case": sum(len(outcome.loaded) for outcome in outcomes) / len(outcomes) if outcomes else None,
@@ -181,17 +193,33 @@ def by_cause(snapshot: Snapshot) -> dict[str, list[str]]:
 
 
 def confusion(snapshot: Snapshot) -> list[Confusion]:
-    """Who got whose queries, most first. Forbid-only cases appear only when they fail."""
-    cells: Counter[tuple[str, str, bool]] = Counter()
-    for result in snapshot.results.values():
-        outcome, expect = result.outcome, result.case.expect
-        if outcome.path is None or (outcome.path and (expect.skills is None or result.trace.of("too long"))):
-            continue
-        if outcome.path:
-            cells.update((name, name, True) for name in expect.skills or [""])
-        else:
-            wrong = [name for name in outcome.loaded if name not in (*result.case.expected, *expect.allow)]
-            if wrong or result.victim not in outcome.loaded:
-                cells.update((result.victim, name, False) for name in wrong or [""])
+    """Who got whose queries, most first. A skill's correct cells add up to the passes of its path correctness."""
+    cells = Counter(pick for result in snapshot.results.values() for pick in picks(result))
     ordered = sorted(cells.items(), key=lambda cell: (-cell[1], cell[0]))
     return [Confusion(expected or None, loaded or None, n, correct) for (expected, loaded, correct), n in ordered]
+
+
+def picks(result: Result) -> list[Pick]:
+    """A case that only forbids has none unless it fails."""
+    case, path = result.case, result.outcome.path
+    if path is None:
+        return []
+    if not path:
+        takers = wrongly_loaded(result) or ([""] if result.missing or not result.victim else [])
+        return [Pick(result.victim, name, False) for name in takers]
+    if not case.expected:
+        return [] if case.expect.skills is None else [Pick("", "", True)]
+    if result.trace.of("too long"):
+        return [Pick(name, "", True) for name in case.expected]
+    stand_ins = result.stand_ins
+    return [Pick(name, stand_ins.get(name, name), True) for name in case.expected]
+
+
+def wrongly_loaded(result: Result) -> list[str]:
+    """Skills that do not exist are among them. One that the case welcomes is not, whatever it went on to do."""
+    outcome, expects = result.outcome, [step.expect for step in result.case.steps]
+    welcome = {name for expect in expects for name in (*(expect.skills or ()), *expect.instead, *expect.allow)}
+    if outcome.cause in ("stolen", "needless load"):
+        welcome.discard(result.thief)  # it was another turn that wanted it
+    faulted = {*outcome.misused, *(event.name for event in result.trace.of("load") if not event.ok)}
+    return [name for name in dict.fromkeys(outcome.loaded) if name in faulted and name not in welcome]

@@ -79,6 +79,7 @@ class _Run(_AnyRun):
     awaiting_approval: tuple[Waiver, ...]
     changed_skills: tuple[str, ...]
     invocation: Invocation
+    failures: dict[str, Result] = msgspec.field(default_factory=dict)
 
 
 _SHARED_FIELDS = ("profile", "left_out", "spend", "seconds", "read", "siblings", "shard")
@@ -127,6 +128,7 @@ class RunWriter:
             notes=[msgspec.Raw(_encode(note)) for note in run.findings.notes],
             trials=dict(run.findings.trials),
             typical={key: self._stub(result) for key, result in run.findings.typical.items()},
+            failures={key: self._stub(result) for key, result in run.findings.failures.items()},
             **{name: getattr(run, name) for name in _PLAIN_FIELDS},
         )
         self._stream.flush()
@@ -207,7 +209,9 @@ def read_run_and_traces(folder: Path) -> tuple[Run, dict[TraceKey, Trace]]:
     else:
         assert isinstance(stored, _Run)
         stored_notes = tuple(decode(bytes(note), _ANY_NOTE, str(file), _REMEDY) for note in stored.notes)
-        findings = Findings(notes=stored_notes, typical=stored.typical, trials=stored.trials).stating(*stored.states)
+        failures = {key: whole(result) for key, result in stored.failures.items()}
+        findings = Findings(notes=stored_notes, typical=stored.typical, trials=stored.trials, failures=failures)
+        findings = findings.stating(*stored.states)
         plain = {name: getattr(stored, name) for name in _PLAIN_FIELDS}
     findings = dataclasses.replace(findings, typical={key: whole(result) for key, result in findings.typical.items()})
     return Run(now=now, before=before, upgraded=upgraded, findings=findings, **plain), traces

@@ -31,9 +31,8 @@ async def judge_upgrade(
     of_edits = await policy.judge(replace(upgraded, results=records), replace(now, results=to_judge), runner)
 
     if of_model.regressions and not unedited:
-        of_model = _unless_mended(
-            of_model, await policy.judge_model(before, replace(now, results={r.case.id: r for r in known}), runner)
-        )
+        on_todays = await policy.judge_model(before, replace(now, results={r.case.id: r for r in known}), runner)
+        of_model = replace(_unless_mended(of_model, on_todays), failures=on_todays.failures)
     # What the check could see of the edits says nothing of the model, so it is not told.
     of_edits = replace(of_edits, notes=tuple(note for note in of_edits.notes if not isinstance(note, Sensitivity)))
     # Where a case lost to both, the loss to an edit is the more useful to know.

@@ -1,45 +1,41 @@
-// Lists of cases: failures by cause, special groups, the whole searchable list, and one case in full.
+// Lists of cases: failures by cause, special groups, and the whole searchable list.
 
 const queryText = (row, most) => (row.query.trim() ? h("bdi", clip(row.query, most)) : h("span.none", "empty query"));
-
-function expectation({ expect, expected }) {
-  if (expect.skills) return skillNames(expected);
-  return expect.forbid ? [h("span.none", "not "), skillNames(expect.forbid)] : h("span.none", "any");
-}
 
 const CASE_COLUMN = {
   label: "Case", style: "case", value: (row) => row.id,
   cell: (row) => h("a", { href: caseHref(row.id) }, h("p.query", queryText(row, 200)),
-    h("p.small", h("code", row.id), row.kind !== "normal" && ` · ${row.kind}`)),
+    h("p.small", h("code", row.id), row.kind !== "normal" && ` · ${row.kind}`,
+      row.later.length > 0 && ` · ${row.later.length + 1} turns`)),
 };
-const EXPECTED_COLUMN = { label: "Expected", style: "expected", value: (row) => row.expected[0], cell: expectation };
+const EXPECTED_COLUMN = { label: "Expected", style: "expected", value: (row) => row.wanted, cell: (row) => h("bdi.skill", row.wanted) };
 const CASE_COLUMNS = [
   CASE_COLUMN,
   {
-    label: "Outcome", style: "outcome", value: (row) => `${row.status} ${row.outcome.cause ?? ""}`,
-    cell: (row) => [chip(row.outcome.cause ?? row.status, TONES[row.status]),
-      row.change && h("span", { class: `small ${TONES[row.change] ?? ""}` }, changeName(row.change))],
+    label: "Outcome", style: "outcome", value: (row) => `${row.status} ${row.cause}`,
+    cell: (row) => [chip(row.cause || row.status, statusTone(row.status, isRegression(row))),
+      row.change && h(`span.small.${changeTone(row.change)}`, changeName(row.change))],
   },
   EXPECTED_COLUMN,
   {
     label: "Loaded", style: "loaded", value: (row) => row.loaded[0],
-    cell: (row) => (row.outcome.error ? h("span.muted", DASH) : skillNames(row.loaded)),
+    cell: (row) => (row.status === "errored" ? h("span.muted", DASH) : skillNames(row.loaded)),
   },
 ];
 
-function caseTable(rows, size, columns = CASE_COLUMNS) {
-  const table = new Table(columns, rows, size);
+function caseTable(rows, size, columns = CASE_COLUMNS, key = null) {
+  const table = new Table(columns, rows, size, key);
   table.element.classList.add("cases");
   return table;
 }
 
 function causesSection() {
-  const groups = report.causes.map((cause) => [cause, cases.filter((row) => row.outcome.cause === cause)]);
+  const groups = report.causes.map((cause) => [cause, cases.filter((row) => row.cause === cause)]);
   groups.sort((a, b) => b[1].length - a[1].length);
-  if (report.totals.errored) groups.push(["errored, so not scored", cases.filter((row) => row.outcome.error)]);
+  if (report.totals.errored) groups.push(["errored, so not scored", cases.filter((row) => row.status === "errored")]);
   if (!groups.length) return null;
   const most = Math.max(...groups.map(([, rows]) => rows.length));
-  const why = { label: "Why", style: "why", cell: (row) => clip(row.outcome.error ?? row.outcome.detail ?? "", 200) };
+  const why = { label: "Why", style: "why", cell: (row) => clip(row.why, 200) };
   const group = ([cause, rows]) => fold(
     [h("span.cause", capital(cause)), h("b.size", number(rows.length)), h("span.bar", h("i", { style: width(rows.length / most) }))],
     () => caseTable(rows, 10, [CASE_COLUMN, why]).element);
@@ -47,7 +43,7 @@ function causesSection() {
 }
 
 function forbidOnlySection() {
-  const rows = cases.filter(isForbidOnly);
+  const rows = cases.filter((row) => row.forbid_only);
   if (!rows.length) return null;
   const rate = (label, key) => h("p.line", h("b", label), report.totals[key] == null ? "not measured" : joined(
     percent(report.totals[key]), report.totals.counts[key].map(number).join(" of "), `95% CI ${interval(report.totals, key)}`));
@@ -58,36 +54,54 @@ function forbidOnlySection() {
 }
 
 function luckySection() {
-  const rows = cases.filter(isLucky);
-  const lead = "The answer passed its checks, but by the wrong path. These count as failures.";
+  const rows = cases.filter((row) => row.lucky);
+  const lead = "The path was wrong, and no check of the task noticed. They count as failures, and their checks may be too weak.";
   return rows.length > 0 && section("lucky", "Lucky passes", lead, caseTable(rows, 10).element);
 }
 
 function worstFirst(rows) {
-  const rank = (row) => (row.change === "regressed" ? 0 : { errored: 1, failed: 2, unchecked: 3, passed: 4 }[row.status]);
+  const rank = (row) => (isRegression(row) ? 0 : { errored: 1, failed: 3, unchecked: 4, passed: 5 }[row.status]
+    - (["regressed", "advice", "waived"].includes(row.change) ? 1 : 0));
   return [...rows].sort((a, b) => rank(a) - rank(b));
 }
 
-// A case can be in several of these at once: one that the gate found unstable is also among the flips.
-const changeSets = new Map([
-  ...["regressed", "fixed", "still_failing", "new", "changed", "lost"]
-    .map((key) => [key.replace("_", " "), new Set(report.diff?.[key])]),
-  ["unstable", new Set(unstable.keys())],
-]);
-const namesIn = (row) => [...row.expected, ...row.loaded, ...(row.expect.forbid ?? [])];
+const namesIn = (row) => [...row.expected, ...row.loaded, ...row.named];
 const haystack = (row) => (row.text ??= [
-  row.id, row.query, ...namesIn(row), row.outcome.detail, row.outcome.error, row.file, ...row.tags,
+  row.id, row.query, ...row.later, ...namesIn(row), row.status, row.cause, row.why, row.kind,
+  row.change && changeName(row.change), row.file, ...row.tags,
 ].join("\n").toLowerCase());
 
+/** By key: whether a case meets the value. */
 const FILTERS = new Map([
   ["q", (row, words) => words.every((word) => haystack(row).includes(word))],
   ["status", (row, status) => row.status === status],
-  ["cause", (row, cause) => row.outcome.cause === cause],
+  ["cause", (row, cause) => row.cause === cause],
   ["skill", (row, name) => namesIn(row).includes(name)],
   ["kind", (row, kind) => row.kind === kind],
-  ["change", (row, change) => changeSets.get(change)?.has(row.id)],
+  ["change", (row, change) => row.change === change],
   ["expected", (row, name) => row.expected.includes(name)],
-  ["victim", (row, name, filters) => inPair(row, name, filters.get("thief") ?? "")],
+  ["victim", (row, name) => row.picks.some(([own, loaded, correct]) => !correct && own === name && loaded === (chosen("thief") ?? loaded))],
+  ["thief", (row, name) => row.picks.some(([, loaded, correct]) => !correct && loaded === name)],
+  ["right", (row, name) => row.picks.some(([own, , correct]) => correct && own === name)],
+  ["mend", (row, name) => row.faults.some(([skill, fault]) => skill === name && fault === (chosen("fault") ?? fault))],
+  ["fault", (row, part) => row.faults.some(([, fault]) => fault === part)],
+  ["edit", (row, key) => stories.get(row.id)?.card.key === key],
+  ["loss", (row, key) => stories.get(row.id)?.loss.key === key],
+  ["score", (row, score) => stories.get(row.id)?.loss.score === score],
+]);
+const LIST_KEYS = [...FILTERS.keys(), "sort"];
+
+/** The filters that have no control of their own, in words. */
+const FILTER_WORDS = new Map([
+  ["expected", (name) => ["expecting ", skillName(name)]],
+  ["victim", (name) => ["meant for ", skillName(name)]],
+  ["thief", (name) => ["went to ", skillName(name)]],
+  ["right", (name) => ["right path to ", skillName(name)]],
+  ["mend", (name) => ["to win by mending ", skillName(name)]],
+  ["fault", (fault) => FAULTS.get(fault)?.toLowerCase()],
+  ["edit", (key) => report.cards.find((card) => card.key === key)?.title],
+  ["loss", (key) => [...stories.values()].find(({ loss }) => loss.key === key)?.loss.title],
+  ["score", (score) => `on ${score}`],
 ]);
 
 class CaseList {
@@ -95,79 +109,37 @@ class CaseList {
     this.all = worstFirst(cases);
     const tokens = report.totals.input_tokens > 0
       && { ...numeric("Tokens", (row) => row.tokens || null), style: "number tokens" };
-    this.table = caseTable([], 50, [...CASE_COLUMNS, tokens]);
-    this.controls = new Map([["q", searchBox("Search cases  ( / )", () => this.changed("q"))]]);
-    this.menu("status", STATUSES.filter((status) => report.totals[status]));
-    this.menu("cause", report.causes);
-    this.menu("skill", [...skills.keys()]);
-    this.menu("kind", Object.keys(report.kinds));
-    this.menu("change", [...changeSets].filter(([, ids]) => ids.size).map(([change]) => change));
+    this.table = caseTable([], 50, [...CASE_COLUMNS, tokens], "sort");
+    this.search = searchBox("Search cases  ( / )", "q");
+    const choice = (key, values, name = String) =>
+      values.length > 0 && menu(capital(key), key, [["", `Any ${key}`], ...values.map((value) => [value, name(value)])]);
+    const sorting = this.table.sortMenu("Worst first");
+    sorting.classList.add("sorting");
     this.state = h("span.state", { role: "status" });
-    const filters = h("div.filters", [...this.controls.values()], this.state);
+    const filters = h("div.filters", this.search,
+      choice("status", STATUSES.filter((status) => report.totals[status])),
+      choice("cause", report.causes),
+      choice("skill", [...skills.keys()]),
+      choice("kind", Object.keys(report.kinds)),
+      choice("change", Object.keys(report.change_names).filter((change) => changeSizes.has(change)), changeName),
+      sorting,
+      regressions.length > 0 && checkbox("Only confirmed regressions", "change", "regression"),
+      this.state);
     this.element = section("cases", "Cases", null, filters, this.table.element);
-    this.filter(new URLSearchParams());
+    watch(LIST_KEYS, () => this.filter());
   }
 
-  menu(key, values) {
-    if (!values.length) return;
-    const options = [h("option", { value: "" }, `Any ${key}`), values.map((value) => h("option", { value }, key === "change" ? changeName(value) : value))];
-    this.controls.set(key, h("select", { "aria-label": capital(key), onchange: () => this.changed(key) }, options));
-  }
-
-  changed(key) {
-    const { value } = this.controls.get(key);
-    if (value) this.filters.set(key, value);
-    else this.filters.delete(key);
-    this.filter(this.filters);
-    history.replaceState(null, "", casesHref(this.filters));
-  }
-
-  filter(filters) {
-    this.filters = filters;
-    for (const [key, control] of this.controls) {
-      // Writing to the box, even the same text, would break off an input method's composition.
-      if (control.value !== (filters.get(key) ?? "")) control.value = filters.get(key) ?? "";
-    }
+  filter() {
+    const set = LIST_KEYS.filter((key) => view.params.has(key));
     let rows = this.all;
-    for (const [key, text] of filters) {
-      const value = key === "q" ? text.toLowerCase().split(/\s+/) : text;
-      if (FILTERS.has(key)) rows = rows.filter((row) => FILTERS.get(key)(row, value, filters));
+    for (const key of set.filter((key) => FILTERS.has(key))) {
+      const value = key === "q" ? chosen(key).toLowerCase().split(/\s+/) : chosen(key);
+      rows = rows.filter((row) => FILTERS.get(key)(row, value));
     }
     this.table.show(rows);
-    const filtered = String(filters) !== "";
     fill(this.state,
-      filters.has("victim") && h("span", skillName(filters.get("victim")), " → ", skillName(filters.get("thief"))),
-      filters.has("expected") && h("span", "expecting ", skillName(filters.get("expected"))),
-      h("span.muted", `${filtered ? `${number(rows.length)} of ` : ""}${count(cases.length, "case")}`),
-      filtered && casesLink({}, "Clear"));
+      set.filter((key) => FILTER_WORDS.has(key)).map((key) => h("span.applied", FILTER_WORDS.get(key)(chosen(key)))),
+      h("span.muted.shown", `${rows === this.all ? "" : `${number(rows.length)} of `}${count(cases.length, "case")}`),
+      set.length > 0 && casesLink({}, "Clear"));
   }
-}
-
-function caseInFull(row) {
-  const { line, print, given } = detailOf(row);
-  const [repeat, context, attachments, inferred] = given ?? [null, {}, [], false];
-  const { skills: _, forbid, allow, ordered, ...checks } = row.expect;
-  const fact = (label, value) => value && [h("dt", label), h("dd", value)];
-  const json = (value) => Object.keys(value).length > 0 && longText(JSON.stringify(value));
-  const held = (good, yes, no) => good != null && (good ? chip(yes, "good") : chip(no, "bad"));
-  const { path, completion, misuse, error } = row.outcome;
-  return [
-    h("dl.words",
-      fact("query", row.query.trim() ? longText(row.query) : queryText(row)),
-      fact("filled with", repeat && `“${clip(repeat.text, 200)}” to ${count(repeat.size, "character")}`),
-      fact("fields", json(context)),
-      attachments.map(([name, ref]) => fact("attachment", [h("code", name), longText(storedText(ref))])),
-      fact("expected", [expectation(row), ordered && ", in this order", inferred && " (inferred from the case's file)"]),
-      fact("allowed", allow && skillNames(allow)),
-      fact("forbidden", row.expect.skills && forbid && skillNames(forbid)),
-      fact("checks", json(checks)),
-      fact("loaded", !error && skillNames(row.loaded)),
-      fact("scores", (path ?? completion ?? misuse) != null && [
-        held(path, "right path", "wrong path"), held(completion, "task done", "task not done"),
-        held(misuse == null ? null : !misuse, "no misuse", "misuse"), isLucky(row) && chip("lucky pass", "warn")]),
-      fact("change", joined(changeName(row.change), unstable.get(row.id))),
-      fact("source", h("span.muted", joined(row.file && (line ? `${row.file}:${line}` : row.file), row.kind,
-        row.tags.join(", "), print && `fingerprint ${print}`)))),
-    tracePanes(row, true),
-  ];
 }

@@ -2,15 +2,8 @@
 
 const MATRIX_SIDE = 12;
 
-const pairHref = (pair) => casesHref({ victim: pair.expected ?? "", thief: pair.loaded ?? "" });
-
-/** Whether a case is counted in that cell. It follows `confusion` in scoring/tables.py; "" is no skill. */
-function inPair(row, victim, thief) {
-  if (row.outcome.path !== false) return false;
-  const own = row.expected.find((name) => !row.loaded.includes(name)) ?? row.expected[0] ?? "";
-  const wrong = row.loaded.filter((name) => !row.expected.includes(name) && !row.expect.allow?.includes(name));
-  return own === victim && (thief ? wrong.includes(thief) : !wrong.length && !row.loaded.includes(own));
-}
+const pairFilters = (pair) => ({ victim: pair.expected ?? "", thief: pair.loaded ?? "", ...pair.within });
+const pairKey = (victim, thief) => JSON.stringify([victim ?? "", thief ?? ""]);
 
 function matrix(pairs, right) {
   const [rows, columns] = [new Map(), new Set()];
@@ -24,16 +17,18 @@ function matrix(pairs, right) {
     shown += 1;
   }
   const label = (name) => h("div", { title: name }, skillName(name));
+  const most = Math.max(...pairs.map((pair) => pair.cases));
   const cell = (pair) => {
     if (!pair) return h("td");
-    const title = `${pair.expected ?? "no skill"} → ${pair.loaded ?? "no skill"}: ${count(pair.cases, "case")}`;
-    const level = Math.ceil((3 * pair.cases) / pairs[0].cases);
-    return h("td", h(`a.level-${level}`, { href: pairHref(pair), title, "aria-label": title }, pair.cases));
+    const title = `${pair.expected ?? "no skill"} → ${pair.loaded ?? "no skill"}: ${count(pair.cases, "case")}`
+      + (pair.regressed ? `, ${number(pair.regressed)} regressed` : "");
+    const look = pair.regressed ? "regressed" : `level-${Math.ceil((3 * pair.cases) / most)}`;
+    return h("td", h(`a.count.${look}`, { href: casesHref(pairFilters(pair)), title, "aria-label": title }, number(pair.cases)));
   };
   const head = h("tr", h("td.corner", "expected ↓", h("br"), "loaded →"),
-    [...columns].map((name) => h("th", { scope: "col" }, label(name))), h("th.right", { scope: "col" }, h("div", "right")));
+    [...columns].map((name) => h("th", { scope: "col" }, label(name))), h("th.right", { scope: "col" }, h("div", "right path")));
   const body = [...rows].map(([name, cells]) => h("tr", h("th", { scope: "row" }, label(name)),
-    [...columns].map((column) => cell(cells.get(column))), h("td.right", right.get(name) ?? DASH)));
+    [...columns].map((column) => cell(cells.get(column))), h("td.right", countLink(right.get(name), { right: name ?? "" }) ?? "0")));
   return [
     h("div.scroll", h("table.matrix", h("thead", head), h("tbody", body))),
     shown < pairs.length && h("p.line.muted", `${number(shown)} of ${count(pairs.length, "pair")}, worst first. The list has all.`),
@@ -41,22 +36,37 @@ function matrix(pairs, right) {
 }
 
 function confusionSection() {
-  const pairs = report.confusion.filter((pair) => !pair.correct);
+  const regressed = tally(regressions, (row) => row.picks.filter(([, , correct]) => !correct).map((pick) => pairKey(...pick)));
+  const pairs = report.confusion.filter((pair) => !pair.correct)
+    .map((pair) => ({ ...pair, regressed: regressed.get(pairKey(pair.expected, pair.loaded)) ?? 0 }))
+    .sort((a, b) => b.regressed - a.regressed);
   if (!pairs.length) return null;
-  const right = new Map(report.confusion.filter((pair) => pair.correct).map((pair) => [pair.expected, pair.cases]));
-  const picture = h("div.card", matrix(pairs, right));
+  const confirmed = pairs.filter((pair) => pair.regressed)
+    .map((pair) => ({ ...pair, cases: pair.regressed, within: { change: "regression" } }));
+  const right = new Map();
+  for (const pair of report.confusion) if (pair.correct) right.set(pair.expected, (right.get(pair.expected) ?? 0) + pair.cases);
+  const picture = h("div.card");
   const name = (label, key) => ({ label, value: (pair) => pair[key], cell: (pair) => skillName(pair[key]) });
   const list = new Table([
     name("Expected", "expected"),
     name("Loaded", "loaded"),
-    { ...numeric("Cases", (pair) => pair.cases), cell: (pair) => h("a", { href: pairHref(pair) }, number(pair.cases)) },
-  ], pairs, 10);
-  const find = searchBox("Focus on a skill", () => {
-    const word = find.value.trim().toLowerCase();
-    const found = pairs.filter((pair) => [pair.expected, pair.loaded].some((n) => n?.toLowerCase().includes(word)) || !word);
+    casesColumn(pairFilters),
+    confirmed.length > 0 && {
+      ...numeric("Regressed", (pair) => pair.regressed),
+      cell: (pair) => countLink(pair.regressed, { ...pairFilters(pair), change: "regression" }, null, "bad"),
+    },
+  ], pairs, 10, "pairs-sort");
+  watch(["pairs-find", "pairs-confirmed"], () => {
+    const found = (chosen("pairs-confirmed") ? confirmed : pairs)
+      .filter((pair) => [pair.expected, pair.loaded].some((name) => holds(name ?? "", chosen("pairs-find"))));
     fill(picture, found.length > 0 && matrix(found, right));
     list.show(found);
   });
-  return section("confusion", "Who took whose queries", "Only wrong picks are drawn. Each count opens its cases.",
-    pairs.length > list.size && h("div.filters", find), h("div.pair", picture, list.element));
+  const controls = [
+    pairs.length > list.size && searchBox("Focus on a skill", "pairs-find"),
+    confirmed.length > 0 && checkbox("Only confirmed regressions", "pairs-confirmed"),
+  ];
+  const lead = `Each count opens its cases.${confirmed.length ? " A red cell holds a confirmed regression." : ""}`;
+  return section("confusion", "Who took whose queries", lead,
+    controls.some(Boolean) && h("div.filters", controls), h("div.pair", picture, list.element));
 }

@@ -32,29 +32,33 @@ function fold(summary, build, open = false) {
   return h("details", { open: open ? "" : null, ontoggle }, h("summary", summary), body);
 }
 
-/** The first `step` items, and a button for the next. */
-function some(items, step, draw) {
+/** The first items, and a button for `step` more. */
+function some(items, step, draw, atFirst = step) {
   let shown = 0;
-  const button = h("button.more", { onclick: extend });
+  const button = h("button.more", { onclick: () => extend(step) });
   const box = h("div.some", button);
-  function extend() {
-    button.before(...items.slice(shown, shown + step).map((item, at) => draw(item, shown + at)));
-    shown += step;
+  function extend(by) {
+    button.before(...items.slice(shown, shown + by).map((item, at) => draw(item, shown + at)));
+    shown += by;
     button.textContent = `Show more (${number(items.length - shown)} left)`;
     if (shown >= items.length) button.remove();
   }
-  extend();
+  extend(atFirst);
   return box;
 }
 
-function searchBox(label, oninput) {
-  return h("input", { type: "search", placeholder: label, "aria-label": label, oninput });
+/** Browsers offer the clipboard only to files and to https. Elsewhere the text beside it can still be selected. */
+function copyButton(label, text) {
+  const onclick = async () => {
+    await navigator.clipboard.writeText(text);
+    button.textContent = "Copied";
+  };
+  const button = h("button.copy", { onclick }, label);
+  return navigator.clipboard && button;
 }
 
+const command = (text) => h("span.command", h("code", text), copyButton("Copy", text));
 const chip = (text, tone = "plain") => h(`span.chip.${tone}`, text);
 const skillName = (name) => (name ? h("bdi.skill", name) : h("span.none", "no skill"));
 const skillNames = (names) => (names.length ? names.map((name, at) => [at ? ", " : "", skillName(name)]) : skillName());
-const caseHref = (id) => `#case=${encodeURIComponent(id)}`;
-const casesHref = (filters) => `#cases?${new URLSearchParams(filters)}`;
-const casesLink = (filters, ...content) => h("a", { href: casesHref(filters) }, content);
 const width = (fraction) => ({ width: `${fraction * 100}%` });

@@ -8,10 +8,11 @@ const number = (value) => (value == null ? DASH : grouped.format(value));
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
+const holds = (text, sought) => text.toLowerCase().includes((sought ?? "").trim().toLowerCase());
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const seconds = (value) => (value < 1 ? `${Math.ceil(value * 1000)} ms` : `${value.toFixed(1)} s`);
 
-/** It follows `percent` in report/text.py, so that every report shows the same figure. */
+/** It follows `percent` in _util/text.py, so that every report shows the same figure. */
 function percent(rate) {
   if (rate == null) return DASH;
   return `${tenths.format(100 * (rate === 0 || rate === 1 ? rate : Math.min(Math.max(rate, 0.001), 0.999)))}%`;
@@ -23,16 +24,14 @@ function dollars(value) {
   return value < 0.0001 ? "<$0.0001" : `$${value.toFixed(value < 1 ? 4 : 2)}`;
 }
 
-/** `better` is 1 when more is good, -1 when less is, and 0 when it is neither. */
-function delta(change, unit, better) {
+/** It has no colour, since a difference between two samples is mostly noise. Colour is for what the gate confirmed. */
+function delta(change, unit) {
   if (change == null || Math.abs(change) < 1e-12) return null;
   const size = Math.abs(change) < 0.001 ? "<0.1" : tenths.format(Math.abs(change) * 100);
-  const tone = !better ? "plain" : change * better > 0 ? "good" : "bad";
-  return h(`span.delta.${tone}`, `${change > 0 ? "+" : "−"}${size}${unit}`);
+  return h("span.delta.plain", `${change > 0 ? "+" : "−"}${size}${unit}`);
 }
 
 const difference = (now, before) => (now == null || before == null ? null : now - before);
-const growth = (now, before) => (now && before ? now / before - 1 : null);
 const estimated = (row, value) => (value == null ? DASH : `${row.tokens_estimated ? "≈" : ""}${number(value)}`);
 
 /** The stored ends are rounded, so the counts decide whether one truly touches 0% or 100%. */

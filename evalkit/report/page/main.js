@@ -2,37 +2,38 @@
 
 const list = new CaseList();
 const drawer = h("dialog", { "aria-labelledby": "case-title" });
+const edits = editsSection();
 const sections = [
-  regressionsSection(), waivedSection(), gainsSection(), adviceSection(), diffSection(), upgradeSection(), skillsSection(), confusionSection(),
-  kindsSection(), causesSection(), forbidOnlySection(), luckySection(), tokensSection(), permissionsSection(),
-  unstableSection(), cases.length > 0 && list.element,
+  gainsSection(), changesSection(), upgradeSection(), skillsSection(), upkeepSection(), confusionSection(), kindsSection(),
+  causesSection(), forbidOnlySection(), luckySection(), tokensSection(), permissionsSection(), cases.length > 0 && list.element,
 ].filter(Boolean);
 
-let openCase = null;
-let addressBehind = "#top";
-
 function showCase(id) {
-  const row = (openCase = caseById.get(id));
+  if (id == null) return drawer.close();
+  const row = caseById.get(id);
   const button = (label, key, onclick) => h("button", { onclick, title: `${label} (${key})` }, label);
+  const link = new URL(caseHref(id), location.href).href;
   const body = h("div.inside", { tabindex: "-1" }, row ? caseInFull(row) : h("p", "This report has no case with that id."));
-  fill(drawer, h("header", h("h2", { id: "case-title" }, id),
-    row && [button("Previous", "k", () => stepCase(-1)), button("Next", "j", () => stepCase(1))],
+  fill(drawer, h("header", h("h2", { id: "case-title" }, h("a", { href: link }, id)),
+    row && [copyButton("Copy link", link), button("Previous", "k", () => stepCase(-1)), button("Next", "j", () => stepCase(1))],
     button("Close", "Esc", closeCase)), body);
   if (!drawer.open) drawer.showModal();
   body.focus();
 }
 
+/** Closing undoes the step that opened the case, or Back would open it again. */
 function closeCase() {
-  history.pushState(null, "", addressBehind);
+  if (!drawer.open) return;
   drawer.close();
+  if (history.state?.opensCase) history.back();
+  else choose({ case: null });
 }
 
 function stepCase(by) {
-  const rows = list.table.rows.includes(openCase) ? list.table.rows : list.all;
-  const row = rows[rows.indexOf(openCase) + by];
-  if (!row) return;
-  history.replaceState(null, "", caseHref(row.id));
-  showCase(row.id);
+  const open = caseById.get(chosen("case"));
+  const rows = list.table.rows.includes(open) ? list.table.rows : list.all;
+  const row = rows[rows.indexOf(open) + by];
+  if (row) choose({ case: row.id });
 }
 
 function stepRow(by) {
@@ -45,55 +46,73 @@ function stepRow(by) {
   links()[to % table.size].focus();
 }
 
+const scrollToSection = () => document.getElementById(view.section)?.scrollIntoView();
+
+/** A link changes only its own part of the address, so the reader's other choices stay. */
+function onClick(event) {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const { section, params } = parseAddress(link.hash);
+  if (params.has("case")) return drawer.open || choose({ case: params.get("case") }, { opensCase: true });
+  view.section = section;
+  const replaced = link.hash.startsWith("#cases?") ? LIST_KEYS : [];
+  choose(Object.fromEntries(replaced.map((key) => [key, params.get(key)])), {});
+  scrollToSection();
+}
+
+/** The browser restores the scroll of an address that was shown before, and such a one has a state. */
 function follow() {
-  const address = location.hash;
-  if (address.startsWith("#case=")) return showCase(new URLSearchParams(address.slice(1)).get("case"));
-  const returning = drawer.open;
-  drawer.close();
-  if (!address.startsWith("#cases?")) return;
-  const filters = new URLSearchParams(address.slice("#cases?".length));
-  if (String(filters) !== String(list.filters)) list.filter(filters);
-  if (!returning) list.element.scrollIntoView();
+  Object.assign(view, parseAddress(location.hash));
+  redraw();
+  if (history.state) return;
+  history.replaceState({}, "");
+  if (location.hash) scrollToSection();
 }
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const search = list.controls.get("q");
   const by = event.key === "j" ? 1 : event.key === "k" ? -1 : 0;
-  if (event.target === search && ["Enter", "ArrowDown"].includes(event.key)) stepRow(1);
+  if (event.target === list.search && ["Enter", "ArrowDown"].includes(event.key)) stepRow(1);
   else if (event.target.matches("input, select")) return;
   else if (drawer.open && event.key === "Escape") closeCase();
   else if (by) (drawer.open ? stepCase : stepRow)(by);
-  else if (event.key === "/" && !drawer.open) search.focus();
+  else if (event.key === "/" && !drawer.open) list.search.focus();
   else return;
   event.preventDefault();
 }
 
+/** A sandboxed viewer refuses storage, and there the theme lasts as long as the page. */
+function storedTheme(theme) {
+  try {
+    if (theme) localStorage.setItem("evalkit-theme", theme);
+    return localStorage.getItem("evalkit-theme");
+  } catch {
+    return theme;
+  }
+}
+
 function toggleTheme() {
-  const root = document.documentElement;
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = dark ? "light" : "dark";
+  const { dataset } = document.documentElement;
+  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  dataset.theme = storedTheme(dark ? "light" : "dark");
 }
 
 const keys = [["/", "search"], ["j", "next case"], ["k", "previous"], ["Enter", "open"], ["Esc", "close"]];
-document.querySelector("main").append(scoreCards(), ...sections,
-  h("footer.muted", keys.map(([key, action]) => h("span", h("kbd", key), ` ${action}`))));
+if (storedTheme()) document.documentElement.dataset.theme = storedTheme();
+document.querySelector(".next .command").replaceWith(command(report.next.command));
+if (edits) document.querySelector("#remarks").before(edits);
+document.querySelector("main").append(...[scoreCards(), ...sections].filter(Boolean),
+  cases.length ? h("footer.muted", keys.map(([key, action]) => h("span", h("kbd", key), ` ${action}`))) : "");
 document.querySelector("nav").append(
-  h("div", sections.map(({ id }) => h("a", { href: `#${id}` }, capital(id)))),
+  h("div", [edits, ...sections].filter(Boolean).map(({ id }) => h("a", { href: `#${id}` }, capital(id)))),
   h("button", { onclick: toggleTheme, "aria-label": "Switch between light and dark" }, "◐"));
 document.body.append(drawer);
 
 drawer.addEventListener("click", (event) => event.target === drawer && closeCase());
 drawer.addEventListener("cancel", closeCase);
 addEventListener("keydown", onKey);
-addEventListener("click", (event) => {
-  // A link to the address that is already showing fires no hashchange.
-  if (event.target.closest("a")?.href === location.href) follow();
-});
-addEventListener("hashchange", (event) => {
-  const left = new URL(event.oldURL).hash;
-  if (!left.startsWith("#case=")) addressBehind = left || "#top";
-  follow();
-});
+addEventListener("click", onClick);
+addEventListener("popstate", follow);
+watch(["case"], () => showCase(chosen("case")));
 follow();
-if (sections.some(({ id }) => location.hash === `#${id}`)) document.querySelector(location.hash).scrollIntoView();

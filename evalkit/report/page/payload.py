@@ -1,74 +1,137 @@
 """The data that the page's scripts draw, in JSON blocks that the browser parses only when it needs them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from evalkit.core.outcome import Status
 from evalkit.core.results import Result
 from evalkit.core.run import Run
-from evalkit.core.skill import LISTED_FIELDS, Skill
-from evalkit.report.page.words import word_diff
-from evalkit.report.report import BlameRow, RegressionRow, Report
-from evalkit.report.story import grouped, loss
+from evalkit.report import changes
+from evalkit.report.page.cards import cards, other_edits
+from evalkit.report.report import CaseRow, Report
+from evalkit.report.shown import as_shown
+from evalkit.scoring.checks import checks, wanted_skills
+from evalkit.scoring.tables import Pick, picks
+from evalkit.scoring.upkeep import Fault, faults
 
 _CASES_PER_BLOCK = 500
 _LONG_TEXT = 120
-_MOST_EDITS = 40
 _SENT_IN_ANOTHER_FORM = ("cases", "causes", "regressions", "waived", "advice")
 
-Document = dict[str, Any]
+
+class Row(NamedTuple):
+    """What the list needs to show, search and filter a case.
+
+    What it is counted with comes from the functions that did the counting, so a number opens exactly its cases.
+    """
+
+    id: str
+    kind: str
+    query: str
+    later: list[str]
+    """The user's other messages."""
+    wanted: str
+    expected: list[str]
+    named: list[str]
+    """The other skills that it stands in for, allows or forbids."""
+    loaded: list[str]
+    status: Status
+    cause: str
+    why: str
+    change: str | None
+    picks: list[Pick]
+    faults: list[tuple[str, Fault]]
+    lucky: bool
+    forbid_only: bool
+    tokens: int
+    file: str
+    tags: list[str]
 
 
 def payload(run: Run, result: Report) -> Iterator[tuple[str, Any]]:
     """Each block's id and value. data.js reads them."""
     summary = {key: value for key, value in asdict(result).items() if key not in _SENT_IN_ANOTHER_FORM}
+    told = cards(run, result)
     summary |= {
-        **_findings(run, result),
+        "cards": told,
+        "edits": other_edits(run, (name for card in told for name in card["skills"])),
         "causes": list(result.causes),
-        "edits": _edits(run),
+        "change_names": changes.NAMES,
+        "change_groups": changes.groups(result),
+        "row_fields": Row._fields,
         "cases_per_block": _CASES_PER_BLOCK,
     }
     yield "summary", summary
-    results, cases = list(run.now.results.values()), result.cases
-    yield "rows", [_row(now, case.change) for now, case in zip(results, cases, strict=True)]
+    shown = list(zip(as_shown(run).results.values(), result.cases, strict=True))
+    yield "rows", [_row(now, case) for now, case in shown]
     details = _Details(run)
-    for number, start in enumerate(range(0, len(results), _CASES_PER_BLOCK)):
-        yield f"details-{number}", [details.of(now) for now in results[start : start + _CASES_PER_BLOCK]]
+    for number, start in enumerate(range(0, len(shown), _CASES_PER_BLOCK)):
+        yield f"details-{number}", [details.of(*each) for each in shown[start : start + _CASES_PER_BLOCK]]
     yield "texts", list(details.texts)
 
 
-def _row(result: Result, change: str | None) -> tuple[object, ...]:
-    """What the list needs to show, search and filter a case."""
-    case, tokens = result.case, result.usage.total
-    return case.id, case.kind, case.query, case.expect, result.outcome, change, tokens, case.file, case.tags
+def _row(result: Result, row: CaseRow) -> Row:
+    case, outcome = result.case, result.outcome
+    expects = [case.expect, *(turn.expect for turn in case.turns)]
+    return Row(
+        id=row.id,
+        kind=row.kind,
+        query=row.query,
+        later=[turn.query for turn in case.turns],
+        wanted=" → ".join(wanted_skills(expect) for expect in expects if expect.routes) or "any skill",
+        expected=case.expected,
+        named=[name for expect in expects for name in (*expect.instead, *expect.forbid)],
+        loaded=outcome.loaded,
+        status=outcome.status,
+        cause=outcome.cause,
+        why=outcome.error or outcome.detail,
+        change=changes.of(row),
+        picks=picks(result),
+        faults=[] if row.finding == "unstable" else list(faults(result).items()),
+        lucky=outcome.lucky,
+        forbid_only=case.expect.skills is None and bool(case.expect.forbid),
+        tokens=result.usage.total,
+        file=case.file,
+        tags=case.tags,
+    )
 
 
 class _Details:
-    """The traces of each case, with every long text swapped for its place in `texts`."""
+    """The checks and traces of each case, with every long text swapped for its place in `texts`."""
 
     def __init__(self, run: Run) -> None:
-        findings = run.findings
         self.texts: dict[str, str] = {}
         self._before = run.before.results if run.before else {}
         self._upgraded = run.upgraded.results if run.upgraded else {}
-        self._confirmed = findings.typical
-        self._judged = findings.cases
 
-    def of(self, now: Result) -> dict[str, Any]:
+    def of(self, now: Result, row: CaseRow) -> dict[str, Any]:
         case = now.case
         detail: dict[str, Any] = {"now": self._trial(now), "line": case.line, "print": now.fingerprint}
         if case.repeat or case.context or case.attachments or case.inferred:
             attachments = [(name, self._ref(text)) for name, text in case.attachments.items()]
             detail["given"] = case.repeat, case.context, attachments, case.inferred
+        if case.expect.allow:
+            detail["allowed"] = case.expect.allow
+        if row.finding == "unsettled":
+            detail["gate"] = row.why
+        # Where the pick is all that a case checks, its row has said everything.
+        if (
+            case.turns
+            or case.expect.task_checks
+            or case.expect.rubric
+            or now.trace.of("arguments")
+            or now.outcome.completion is not None
+        ):
+            detail["checks"] = checks(now)
         # An earlier trace that came to the same outcome would double the file and explain nothing.
         for key, results in (("before", self._before), ("upgraded", self._upgraded)):
             other = results.get(case.id)
-            if other and (other.outcome != now.outcome or case.id in self._judged):
-                detail[key] = self._trial(other) | {"outcome": other.outcome}
-        confirmed = self._confirmed.get(case.id)
-        if confirmed and confirmed.trace != now.trace:
-            detail["confirmed"] = self._trial(confirmed) | {"outcome": confirmed.outcome}
+            if other and (other.outcome != now.outcome or row.finding):
+                outcome = other.outcome
+                told = {"status": outcome.status, "cause": outcome.cause, "why": outcome.error or outcome.detail}
+                detail[key] = self._trial(other) | told
         return detail
 
     def _trial(self, result: Result) -> dict[str, Any]:
@@ -83,66 +146,3 @@ class _Details:
 
     def _ref(self, text: str) -> str:
         return self.texts.setdefault(text, str(len(self.texts)))
-
-
-def _findings(run: Run, result: Report) -> Document:
-    """Regressions and advice in groups. One edit often explains many groups, so they refer to it by number."""
-    numbers: dict[tuple[str, ...], int] = {}
-    blames: list[Document] = []
-
-    def number(blame: BlameRow) -> int:
-        key = blame.skill, blame.field, blame.text, blame.before
-        if key not in numbers:
-            numbers[key] = len(blames)
-            blames.append(asdict(blame) | {"fields": _blamed_fields(run, blame)})
-        return numbers[key]
-
-    def told(group: list[RegressionRow]) -> Document:
-        cases = [(f.case, f.evidence, f.note, [b.passes for b in f.blame]) for f in group]
-        blamed = [number(blame) for blame in group[0].blame]
-        return {"title": loss(group), "score": group[0].score, "blamed": blamed, "cases": cases}
-
-    groups = {
-        key: [told(group) for group in grouped(getattr(result, key))] for key in ("regressions", "waived", "advice")
-    }
-    return groups | {"blames": blames}
-
-
-def _blamed_fields(run: Run, blame: BlameRow) -> list[Document]:
-    old, new = _versions(run, blame.skill)
-    sentences = (blame.text, "") if blame.action == "removed" else (blame.before, blame.text)
-    # With no one sentence to blame, the fault may lie anywhere in the edit, the body included.
-    whole = old and new and old.body != new.body and not blame.field
-    names = dict.fromkeys((*LISTED_FIELDS, "body" if whole else blame.field))
-    return [
-        _field(name, old, new, *(sentences if blame.field == name else ()))
-        for name in names
-        if getattr(old, name, "") or getattr(new, name, "")
-    ]
-
-
-def _edits(run: Run) -> list[Document]:
-    """The skills that differ from the baseline's, the first few with the words that changed."""
-    if not run.before:
-        return []
-    names = {*run.now.library.by_key, *run.before.library.by_key}
-    edits: list[Document] = []
-    for name in sorted(names):
-        old, new = _versions(run, name)
-        if old and new and old.hash == new.hash:
-            continue
-        compared = ("name", *LISTED_FIELDS, "body") if old and new else LISTED_FIELDS
-        changed = [field for field in compared if getattr(old, field, "") != getattr(new, field, "")]
-        fields = [_field(field, old, new) for field in changed] if len(edits) < _MOST_EDITS else []
-        change = "added" if not old else "deleted" if not new else "edited"
-        edits.append({"skill": name, "change": change, "fields": fields})
-    return edits
-
-
-def _versions(run: Run, name: str) -> tuple[Skill | None, Skill | None]:
-    """A skill as the baseline has it and as it is now, across a change of name."""
-    return run.before.library.by_key.get(name) if run.before else None, run.now.library.by_key.get(name)
-
-
-def _field(name: str, old: Skill | None, new: Skill | None, *sentences: str) -> Document:
-    return {"name": name, "pieces": word_diff(getattr(old, name, ""), getattr(new, name, ""), *sentences)}

@@ -1,28 +1,30 @@
 // The scores: overall, across a model upgrade, per skill, per kind of case, and where the tokens go.
 
 const RATES = [
-  { key: "path_correctness", label: "Path correctness", short: "Path", better: 1 },
-  { key: "task_completion", label: "Task completion", short: "Completion", better: 1 },
-  { key: "misuse_rate", label: "Misuse rate", short: "Misuse", better: -1 },
+  { key: "path_correctness", label: "Path correctness", short: "Path", score: "path" },
+  { key: "task_completion", label: "Task completion", short: "Completion", score: "completion" },
+  { key: "misuse_rate", label: "Misuse rate", short: "Misuse", score: "misuse" },
 ];
-const FURTHER_RATES = [
-  { key: "argument_accuracy", short: "Arguments", better: 1 },
-  { key: "output_compliance", short: "Output", better: 1 },
-];
+const FURTHER_RATES = [{ key: "argument_accuracy", short: "Arguments" }, { key: "output_compliance", short: "Output" }];
 const TOKEN_PARTS = [["catalogue", "catalogue_tokens"], ["body", "body_tokens"], ["rest", "other_tokens"]];
 
 const skillRows = [...skills].map(([name, row]) => ({ ...row, name, before: baselineSkills.get(name) }));
 const anySkill = (key) => skillRows.some((row) => row[key] != null);
 const SKILL_COLUMN = {
   label: "Skill", style: "name", value: (row) => row.name,
-  cell: (row) => casesLink({ skill: row.name }, skillName(row.name)),
+  cell: (row) => (row.cases ? casesLink({ expected: row.name }, skillName(row.name)) : skillName(row.name)),
 };
 const numeric = (label, value, format = number, group) =>
   ({ label, group, value, style: "number", cell: (row) => format(value(row)) });
 const TOKENS_COLUMN = {
   ...numeric("Tokens a case", (row) => row.tokens_per_case),
-  cell: (row) => estimated(row, row.tokens_per_case),
+  cell: (row) => [h("p", estimated(row, row.tokens_per_case)), h("p.small", metered(row))],
 };
+const casesColumn = (filtersOf) =>
+  ({ ...numeric("Cases", (row) => row.cases), cell: (row) => countLink(row.cases, filtersOf(row)) ?? "0" });
+
+/** A case that was refused for its length, or errored, may have used no token. */
+const metered = (row) => row.metered_cases > 0 && row.metered_cases < row.cases && `over ${count(row.metered_cases, "case")}`;
 
 /** The interval as a band on a scale from 0 to 100%, with today's rate and the baseline's. */
 function band(row, key, before) {
@@ -34,28 +36,31 @@ function band(row, key, before) {
 
 function scoreCards() {
   const { totals } = report;
+  if (!totals.cases) return null;
+  const broken = tally(regressions, (row) => stories.get(row.id).loss.score);
   const before = report.baseline?.totals;
   const card = (label, ...content) => h("div.score", h("h2", label), content);
   const missing = (was) => [h("p.value.muted.absent", "not measured"), was && h("p.muted", `was ${was}`)];
-  const rateCard = ({ key, label, better }) => {
+  const rateCard = ({ key, label, score }) => {
     const was = before?.[key];
     if (totals[key] == null) return card(label, missing(was != null && percent(was)));
     return card(label,
-      h("p.value", percent(totals[key]), delta(difference(totals[key], was), " pts", better)),
+      h("p.value", percent(totals[key]), delta(difference(totals[key], was), " pts")),
       band(totals, key, was),
       h("p.muted", `95% CI ${interval(totals, key)}`),
-      h("p.muted", joined(totals.counts[key].map(number).join(" of "), was != null && `was ${percent(was)}`)));
+      h("p.muted", joined(totals.counts[key].map(number).join(" of "), was != null && `was ${percent(was)}`)),
+      h("p.confirmed", countLink(broken.get(score), { change: "regression", score }, "regressed", "bad")
+        ?? (report.gated && delta(difference(totals[key], was), "") && h("span.muted", "no loss confirmed"))));
   };
   const tokens = totals.tokens_per_case == null ? missing() : [
     h("p.value", estimated(totals, totals.tokens_per_case),
-      delta(growth(totals.tokens_per_case, before?.tokens_per_case), "%", 0)),
+      delta(report.diff?.token_change, "%")),
     tokenBar(totals, 1),
-    h("p.muted", joined(`${estimated(totals, totals.input_tokens + totals.output_tokens)} in all`,
+    h("p.muted", joined(`${estimated(totals, totals.input_tokens + totals.output_tokens)} in all`, metered(totals),
       totals.cost_usd == null ? "price unknown" : dollars(totals.cost_usd))),
-    before?.tokens_per_case && h("p.muted", `was ${estimated(before, before.tokens_per_case)}`),
+    report.diff?.token_change && h("p.muted", "change over the shared cases"),
   ];
-  const statuses = STATUSES.filter((status) => totals[status])
-    .map((status) => casesLink({ status }, `${number(totals[status])} ${status}`));
+  const statuses = STATUSES.map((status) => countLink(totals[status], { status }, status));
   return h("div.card", { id: "scores" }, h("div.scores", RATES.map(rateCard), card("Tokens a case", tokens)),
     h("p.line.muted", count(totals.cases, "case"), statuses,
       totals.reused > 0 && h("span", `${number(totals.reused)} reused from the baseline`),
@@ -63,11 +68,11 @@ function scoreCards() {
       totals.loads_per_case != null && h("span", `${totals.loads_per_case.toFixed(2)} skills loaded a case`)));
 }
 
-function rateColumn({ key, short, better }, withChange = true) {
+function rateColumn({ key, short }) {
   const cell = (row) => {
     if (row[key] == null) return h("span.muted", { title: "not measured" }, DASH);
     return [
-      h("p", h("b", percent(row[key])), withChange && delta(difference(row[key], row.before?.[key]), "", better)),
+      h("p", h("b", percent(row[key])), delta(difference(row[key], row.before?.[key]), "")),
       h("p.small", joined(row.counts[key].join("/"), interval(row, key))),
     ];
   };
@@ -75,31 +80,42 @@ function rateColumn({ key, short, better }, withChange = true) {
 }
 
 function skillsSection() {
-  if (!skillRows.length) return null;
-  const moved = (row) => difference(row.path_correctness, row.before?.path_correctness);
+  if (!skillRows.length || !cases.length) return null;
+  const [lost, gained] = ["regression", "gain"].map((change) =>
+    tally(cases.filter((row) => row.change === change), (row) => row.expected));
+  const isConfirmed = (row) => lost.has(row.name) || gained.has(row.name);
   const state = (row) => !row.hash ? "deleted" : !report.baseline ? "" : !row.before?.hash ? "new"
     : row.before.hash !== row.hash ? "edited" : "";
-  const withChange = (label, key, format, change) =>
-    ({ ...numeric(label, (row) => row[key]), cell: (row) => [h("p", format(row)), h("p.small", change(row))] });
-  const rank = (row) => Math.min(0, moved(row) ?? 0) * 1e6 + (row.path_correctness ?? 2);
-  const rows = [...skillRows].sort((a, b) => rank(a) - rank(b));
+  const losses = (row) => lost.get(row.name) ?? 0;
+  const rows = [...skillRows].sort((a, b) =>
+    losses(b) - losses(a) || isConfirmed(b) - isConfirmed(a) || (a.path_correctness ?? 2) - (b.path_correctness ?? 2));
   const table = new Table([
     { ...SKILL_COLUMN, cell: (row) => [SKILL_COLUMN.cell(row), state(row) && chip(state(row), "accent")] },
-    numeric("Cases", (row) => row.cases),
-    rateColumn(RATES[0], false),
-    report.baseline && numeric("Path change", moved, (change) => delta(change, " pts", 1) ?? h("span.muted", change ?? DASH)),
-    ...[...RATES.slice(1), ...FURTHER_RATES].map((rate) => anySkill(rate.key) && rateColumn(rate)),
-    withChange("Call rate", "call_rate", (row) => percent(row.call_rate),
-      (row) => delta(difference(row.call_rate, row.before?.call_rate), "", 0)),
-    anySkill("tokens_per_case") && withChange("Tokens a case", "tokens_per_case", (row) => estimated(row, row.tokens_per_case),
-      (row) => delta(growth(row.tokens_per_case, row.before?.tokens_per_case), "%", 0)),
+    rows.some(isConfirmed) && {
+      label: "Confirmed", style: "rate", value: (row) => (gained.get(row.name) ?? 0) - losses(row),
+      cell: (row) => [
+        h("p", countLink(lost.get(row.name), { expected: row.name, change: "regression" }, "regressed", "bad")),
+        h("p", countLink(gained.get(row.name), { expected: row.name, change: "gain" }, "gained", "good"))],
+    },
+    casesColumn((row) => ({ expected: row.name })),
+    ...[...RATES, ...FURTHER_RATES].map((rate) => anySkill(rate.key) && rateColumn(rate)),
+    {
+      ...numeric("Call rate", (row) => row.call_rate),
+      cell: (row) => [h("p", percent(row.call_rate)), h("p.small", delta(difference(row.call_rate, row.before?.call_rate), ""))],
+    },
+    anySkill("tokens_per_case") && TOKENS_COLUMN,
     anySkill("cost_usd") && numeric("Cost", (row) => row.cost_usd, dollars),
     { label: "Version", value: (row) => row.version, cell: (row) => [h("p", row.version ?? DASH), h("p.small", h("code", row.hash))] },
-  ], rows);
-  const find = searchBox("Find a skill", () =>
-    table.show(rows.filter((row) => row.name.toLowerCase().includes(find.value.trim().toLowerCase()))));
-  const lead = "Largest fall first, then lowest path correctness. Under each rate are its counts and 95% interval.";
-  return section("skills", "Skills", lead, rows.length > table.size && h("div.filters", find), table.element);
+  ], rows, 25, "skills-sort");
+  watch(["skills-find", "skills-confirmed"], () => table.show(rows.filter((row) =>
+    holds(row.name, chosen("skills-find")) && (isConfirmed(row) || !chosen("skills-confirmed")))));
+  const controls = [
+    rows.length > table.size && searchBox("Find a skill", "skills-find"),
+    rows.some(isConfirmed) && checkbox("Only confirmed changes", "skills-confirmed"),
+  ];
+  const lead = "Over the cases that expect each skill. Under each rate are its counts and 95% interval."
+    + (report.baseline ? " A grey change, in points since the baseline, may be noise." : "");
+  return section("skills", "Skills", lead, controls.some(Boolean) && h("div.filters", controls), table.element);
 }
 
 function upgradeSection() {
@@ -118,41 +134,44 @@ function upgradeSection() {
   const of = (stage, row, key) => stage?.skills.get(row.name)?.[key];
   const rates = RATES.filter(({ key }) => stages.some((stage) => stage[key] != null));
   const columns = stages.flatMap((stage) => [
-    ...rates.map(({ key, short, better }) => ({
+    ...rates.map(({ key, short }) => ({
       ...numeric(short, (row) => of(stage, row, key), percent, stage.label),
       cell: (row) => [h("p", percent(of(stage, row, key))),
-        h("p.small", delta(difference(of(stage, row, key), of(stage.before, row, key)), "", better))],
+        h("p.small", delta(difference(of(stage, row, key), of(stage.before, row, key)), ""))],
     })),
     numeric("Cost", (row) => of(stage, row, "cost_usd"), dollars, stage.label),
   ]);
   const fall = (row) => difference(...[1, 0].map((at) => of(stages[at], row, "path_correctness"))) ?? 0;
   const rows = [...skillRows].sort((a, b) => fall(a) - fall(b));
-  const lead = "Each change is against the step before, so the model's effect shows apart from the effect of edits.";
+  const lead = "Each change is against the step before, so the model's effect shows apart from the effect of edits. "
+    + "What the gate confirmed is in the cards above.";
   return section("upgrade", "Model upgrade", lead, overall.element, new Table([SKILL_COLUMN, ...columns], rows).element);
 }
 
 function kindsSection() {
   const kinds = Object.keys(report.kinds);
   if (kinds.length < 2) return null;
-  const share = (tally) => (tally?.[1] ? tally[0] / tally[1] : null);
+  const share = (counts) => (counts?.[1] ? counts[0] / counts[1] : null);
   const column = (kind) => {
     const cell = (row) => {
-      const tally = row.kinds[kind];
-      if (!tally) return h("span.muted", DASH);
-      const level = tally[0] === tally[1] ? "full" : share(tally) >= 0.5 ? "part" : "poor";
-      return h(`a.heat.${level}`, { href: casesHref({ expected: row.name, kind }) }, tally.join("/"));
+      const counts = row.kinds[kind];
+      if (!counts) return h("span.muted", DASH);
+      const [held, measured] = counts;
+      if (held === measured) return h("span.heat.muted", `0 of ${number(measured)}`);
+      return h(share(counts) >= 0.5 ? "span.heat.part" : "span.heat.poor",
+        countLink(measured - held, { expected: row.name, kind, status: "failed" }), ` of ${number(measured)}`);
     };
     return { label: capital(kind), style: "centre", value: (row) => share(row.kinds[kind]), cell };
   };
   const rows = skillRows.filter((row) => row.cases).sort((a, b) => b.failed - a.failed);
   const overall = new Table([
     { label: "Kind", cell: ({ kind }) => casesLink({ kind }, capital(kind)) },
-    numeric("Cases", (row) => row.cases),
+    casesColumn(({ kind }) => ({ kind })),
     ...RATES.map((rate) => report.totals[rate.key] != null && rateColumn(rate)),
     report.totals.tokens_per_case != null && TOKENS_COLUMN,
   ], kinds.map((kind) => ({ ...report.kinds[kind], kind })));
   const bySkill = rows.length > 0 && new Table([SKILL_COLUMN, ...kinds.map(column)], rows, 15).element;
-  const lead = "The scores of each kind, then passed of measured over the cases that expect each skill.";
+  const lead = "The scores of each kind, then how many of each skill's measured cases failed.";
   return section("kinds", "Kinds of case", lead, overall.element, bySkill);
 }
 
@@ -187,7 +206,7 @@ function tokensSection() {
   ], rows, 10).element;
   const lead = "≈ marks an estimate. The split is always estimated, from the size of each text in the prompt."
     + (totals.tokens_estimated ? " The server left some usage unreported, so the totals are estimates too." : "");
-  return section("tokens", "Tokens", lead, overall, table);
+  return section("tokens", "Tokens", total > 0 && lead, overall, table);
 }
 
 function permissionsSection() {

@@ -1,25 +1,28 @@
 // A sortable table that draws one page at a time, so its cost does not grow with its rows.
 
 const collator = new Intl.Collator("en", { numeric: true });
+const orderName = ({ group, label }, direction) => (direction < 0 ? "-" : "") + joined(group, label).toLowerCase();
 
-/** A column is {label, cell(row), value(row) to sort by, style, group}. Falsy columns are left out. */
+/** A column is {label, cell(row), value(row) to sort by, style, group}. Falsy columns are left out.
+ * With a `key`, the order is kept under it in the address: a column's label, after "-" if descending. */
 class Table {
-  constructor(columns, rows, size = 25) {
-    Object.assign(this, { columns: columns.filter(Boolean), size, sorted: null, direction: 1 });
+  constructor(columns, rows, size = 25, key = null) {
+    Object.assign(this, { columns: columns.filter(Boolean), given: rows, size, key });
     this.styles = this.columns.map(({ style, group }, at) =>
       `${style ?? ""}${group && group !== this.columns[at - 1]?.group ? " divided" : ""}`);
     this.heads = this.columns.map((column, at) => {
-      const label = column.value ? h("button", { onclick: () => this.sort(column) }, column.label) : column.label;
+      const label = column.value ? h("button", { onclick: () => this.toggle(column) }, column.label) : column.label;
       return h("th", { scope: "col", class: this.styles[at] }, label);
     });
     this.body = h("tbody");
     this.place = h("span", { role: "status" });
-    this.previous = h("button", { onclick: () => this.turn(this.page - 1) }, "Previous");
-    this.next = h("button", { onclick: () => this.turn(this.page + 1) }, "Next");
+    this.previous = h("button", { onclick: () => this.leaf(-1) }, "Previous");
+    this.next = h("button", { onclick: () => this.leaf(1) }, "Next");
     this.pager = h("div.pager", this.place, this.previous, this.next);
     const table = h("table", h("thead", this.groups(), h("tr", this.heads)), this.body);
     this.element = h("div.card", h("div.scroll", table), this.pager);
-    this.show(rows);
+    if (key) watch([key], () => this.sort(chosen(key)));
+    else this.sort(null);
   }
 
   groups() {
@@ -31,17 +34,29 @@ class Table {
     return groups.length > 1 && h("tr.groups", groups.map(({ group, colspan }) => h("th", { colspan }, group)));
   }
 
-  sort(column) {
-    this.direction = this.sorted === column ? -this.direction : 1;
-    this.sorted = column;
+  toggle(column) {
+    const order = orderName(column, this.sorted === column ? -this.direction : 1);
+    if (this.key) chooseIn(this.element, { [this.key]: order });
+    else this.sort(order);
+  }
+
+  /** For a screen too narrow for the table's head. */
+  sortMenu(unsorted) {
+    const options = this.columns.filter((column) => column.value).flatMap((column) =>
+      [[orderName(column, 1), `${column.label} ↑`], [orderName(column, -1), `${column.label} ↓`]]);
+    return menu("Sort by", this.key, [["", unsorted], ...options]);
+  }
+
+  sort(order) {
+    this.direction = order?.startsWith("-") ? -1 : 1;
+    this.sorted = this.columns.find((column) => column.value && orderName(column, this.direction) === order);
     for (const head of this.heads) head.removeAttribute("aria-sort");
-    const head = this.heads[this.columns.indexOf(column)];
-    head.setAttribute("aria-sort", this.direction > 0 ? "ascending" : "descending");
-    this.show(this.rows);
+    this.heads[this.columns.indexOf(this.sorted)]?.setAttribute("aria-sort", this.direction > 0 ? "ascending" : "descending");
+    this.show(this.given);
   }
 
   show(rows) {
-    this.rows = rows;
+    this.rows = this.given = rows;
     if (this.sorted) {
       const order = (a, b) => (typeof a === "string" ? collator.compare(a, b) : a - b);
       // What was not measured is neither best nor worst, so it goes last both ways.
@@ -49,6 +64,12 @@ class Table {
       this.rows = rows.map((row) => [this.sorted.value(row), row]).sort(compare).map(([, row]) => row);
     }
     this.turn(0);
+  }
+
+  /** Turns the page, and brings its first row into view. */
+  leaf(by) {
+    this.turn(this.page + by);
+    this.element.scrollIntoView({ block: this.element.getBoundingClientRect().top < 60 ? "start" : "nearest" });
   }
 
   turn(page) {

@@ -1,4 +1,4 @@
-// A trace as a list of steps. Every field of an event is drawn, so a new type of event needs no code here.
+// Traces side by side, step against step. Every field of an event is drawn, so a new type of event needs no code here.
 
 const SHORT_TEXT = 400;
 const DEPTHS = new Map([["pick", "first pick only"], ["ranked", "ranked"]]);
@@ -35,44 +35,72 @@ function step(event) {
   const text = event.ref ? storedText(event.ref) : event.text;
   const failed = event.ok === false || ["invalid", "denied"].includes(event.type);
   const facts = joined(
-    event.turn && `turn ${event.turn + 1}`,
     event.actor && `by ${event.actor}`,
     event.parent && `asked for by ${event.parent}`,
     event.skill,
     event.usage && usageText(event.usage),
     event.seconds && seconds(event.seconds),
   );
-  const head = h("p", event.name && h("bdi.skill", event.name), event.ok === false && chip("not ok", "bad"),
+  const head = h("p", event.name && h("bdi.skill", event.name), event.ok === false && chip("not ok", "warn"),
     facts && h("span.muted", facts));
   const shown = text && longText(text, event.type === "offer" && text.length > 90 ? true : undefined);
   // A tool's arguments come before its result, and any other data describes the text above it.
   const content = event.type === "tool" ? [eventData(event), shown] : [shown, eventData(event)];
-  return h(failed ? "li.failed" : "li", h("span.type", event.type), h("div", head.firstChild && head, content));
+  return h(failed ? "div.step.failed" : "div.step", h("span.type", event.type), h("div", head.firstChild && head, content));
 }
 
-function tracePane(title, trial, outcome = trial.outcome) {
+/** Rows with a place for each trace. Steps of the same turn and type share a row, and every trace keeps its order. */
+function aligned(traces) {
+  const rows = [];
+  traces.forEach((events, side) => {
+    let from = 0;
+    for (const event of events) {
+      const turn = event.turn ?? 0;
+      while (from < rows.length && rows[from].turn < turn) from += 1;
+      let at = rows.findIndex((row, place) => place >= from && row.turn === turn && row.type === event.type);
+      if (at < 0) rows.splice((at = from), 0, { turn, type: event.type, events: traces.map(() => null) });
+      rows[at].events[side] = event;
+      from = at + 1;
+    }
+  });
+  return rows;
+}
+
+/** Wording always varies, so only what was done counts as a difference. */
+function differs({ type, events }) {
+  if (!["load", "tool", "denied", "arguments", "invalid", "output"].includes(type) || events.length < 2) return false;
+  return new Set(events.map((event) => JSON.stringify(event && [event.name, event.ok]))).size > 1;
+}
+
+function traceHead([title, trial], confirmed) {
   const { trace } = trial;
-  const status = statusOf(outcome);
   const facts = joined(
-    DEPTHS.get(trace.depth) ?? (trace.depth && `depth: ${trace.depth}`),
-    trace.trial && `trial ${trace.trial}`,
+    DEPTHS.get(trace.depth),
+    trace.trial && "a further trial",
     trial.passes && `passed ${trial.passes[0]} of ${trial.passes[1]} trials`,
     trial.reused && "reused from the baseline",
   );
-  const why = outcome.error || outcome.detail;
-  return h("div.pane",
-    h("header", h("h4", title), chip(outcome.cause || status, TONES[status]), h("span.muted", facts)),
-    why && h("p.why", why),
-    trial.reason && h("p.why", `Accepted because: ${trial.reason}`),
-    trace.events ? h("ol.steps", trace.events.map(step)) : h("p.why.muted", "No step was recorded."));
+  return h("div.side",
+    h("p", h("b", title), chip(trial.cause || trial.status, statusTone(trial.status, confirmed)), h("span.muted", facts)),
+    trial.why && h("p", trial.why),
+    trial.reason && h("p", `Accepted because: ${trial.reason}`),
+    !trace.events && h("p.muted", "No step was recorded."));
 }
 
-/** The baseline beside today. With `all`, the screening trial stays beside the confirmed one. */
-function tracePanes(row, all) {
-  const { before, upgraded, now, confirmed } = detailOf(row);
-  return h("div.panes",
-    before && tracePane("Baseline", before),
-    upgraded && tracePane("New model, same skills", upgraded),
-    (all || !confirmed) && tracePane("This run", now, row.outcome),
-    confirmed && tracePane(all ? "Typical further trial" : "This run", confirmed));
+/** The baseline beside today. */
+function traces(row) {
+  const { before, upgraded, now } = detailOf(row);
+  const today = { ...now, status: row.status, cause: row.cause, why: row.why };
+  const sides = [["Baseline", before], ["New model, same skills", upgraded], ["This run", today]].filter(([, trial]) => trial);
+  const rows = aligned(sides.map(([, trial]) => trial.trace.events ?? []));
+  const draw = (line, at) => {
+    // Every side was sent the same message, though a baseline does not keep it.
+    const cells = line.type === "user" ? [line.events.findLast(Boolean)] : line.events;
+    return [
+      row.later.length > 0 && line.turn !== rows[at - 1]?.turn && h("p.turn", `Turn ${line.turn + 1}`),
+      h(differs(line) ? "div.abreast.differs" : "div.abreast", cells.map((event) => (event ? step(event) : h("div.step")))),
+    ];
+  };
+  const heads = sides.map((side) => traceHead(side, side[1] === today && isRegression(row)));
+  return h("div.traces", h("div.abreast", heads), rows.map(draw));
 }

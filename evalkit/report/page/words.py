@@ -1,23 +1,23 @@
-"""A word-level diff with one sentence marked."""
+"""A word-level diff with some sentences marked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal
 
 Change = Literal["same", "removed", "added"]
 Piece = tuple[Change, str, bool]
-"""What happened to some text, the text, and whether it is part of the marked sentence."""
+"""What happened to some text, the text, and whether it is part of a marked sentence."""
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"(?:[^\W\u3040-\u30ff\u3400-\u9fff]+|\S)\s*|\s+")
 _MOST_COMPARISONS = 1_000_000
 
 
-def word_diff(old: str, new: str, old_sentence: str = "", new_sentence: str = "") -> list[Piece]:
+def word_diff(old: str, new: str, old_sentences: Iterable[str] = (), new_sentences: Iterable[str] = ()) -> list[Piece]:
     before, after = list(_WORD.finditer(old)), list(_WORD.finditer(new))
-    old_marked, new_marked = _span(old, old_sentence), _span(new, new_sentence)
+    old_marked, new_marked = _places(old, old_sentences), _places(new, new_sentences)
     words: list[Piece] = []
     i = j = 0
     for a, b, size in _matches([word[0].strip() for word in before], [word[0].strip() for word in after]):
@@ -32,9 +32,9 @@ def word_diff(old: str, new: str, old_sentence: str = "", new_sentence: str = ""
     return [(change, "".join(word[1] for word in run), marked) for (change, marked), run in runs]
 
 
-def _span(text: str, sentence: str) -> range:
-    found = re.search(r"\s+".join(map(re.escape, sentence.split())), text)
-    return range(*found.span()) if found else range(0)
+def _places(text: str, sentences: Iterable[str]) -> set[int]:
+    found = (re.search(r"\s+".join(map(re.escape, sentence.split())), text) for sentence in sentences)
+    return {place for match in found if match for place in range(*match.span())}
 
 
 def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
