@@ -44,7 +44,7 @@ inputs:
     default: ""
   python-version:
     description: The Python to run on. Later steps do not see it.
-    default: "3.12"
+    default: "3.14"
   token:
     description: For GitHub's API.
     default: ${{ github.token }}

@@ -13,7 +13,6 @@ import os
 import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -32,12 +31,22 @@ def module(*arguments):
     run(PYTHON, "-m", *arguments)
 
 
+def interpreter():
+    """The Python of .python-version, on which every extra installs, or else this one."""
+    version = (ROOT / ".python-version").read_text().strip()
+    if found := shutil.which(f"python{version}"):
+        return found
+    if sys.version_info < tuple(map(int, version.split("."))):
+        sys.exit(f"evalkit needs Python {version} or newer.")
+    return sys.executable
+
+
 def install(target):
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT) + target.encode()).hexdigest()
     if not (stamp := HOME / f"installed-{wanted[:16]}").exists():
         print("Installing into .venv ...", file=sys.stderr)
         if not PYTHON.exists():
-            venv.create(HOME, with_pip=True)
+            run(interpreter(), "-m", "venv", HOME)
         module(*PIP_INSTALL, "--editable", target)
         stamp.touch()
 
@@ -45,7 +54,7 @@ def install(target):
 def install_frameworks():
     """Into a folder of their own: they bring a pytest plugin and versions that the other tests must not meet."""
     pins = ROOT / "tests/frameworks.txt"
-    wanted = hashlib.sha256(pins.read_bytes() + sys.version.encode()).hexdigest()
+    wanted = hashlib.sha256(pins.read_bytes()).hexdigest()
     if not (stamp := FRAMEWORKS / f"installed-{wanted[:16]}").exists():
         shutil.rmtree(FRAMEWORKS, ignore_errors=True)
         module(*PIP_INSTALL, "--no-compile", "--no-warn-conflicts", "--target", FRAMEWORKS, "--requirement", pins)
@@ -53,8 +62,6 @@ def install_frameworks():
 
 
 def main(command="--help", *arguments):
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("evalkit needs Python 3.11 or newer.")
     if command in ("-h", "--help"):
         return print(__doc__)
     install(".[dev]" if command in ("test", "lint", "docs", "frameworks") else ".")

@@ -3,8 +3,8 @@
 set -eu
 
 prefix=${1:?usage: ci/install-hosts.sh PREFIX}
-# The versions that evalkit/hosts/rules.py describes. A test fails if the two disagree.
-packages="@openai/codex@0.177.4 opencode-ai@1.19.5 @anthropic-ai/claude-code@2.1.358"
+# The versions that evalkit/routers/hosts/rules.py describes. A test fails if the two disagree.
+packages="@openai/codex@0.177.4 opencode-ai@1.19.6 @anthropic-ai/claude-code@2.1.359"
 
 if [ "$(cat "$prefix/installed" 2>/dev/null)" = "$packages" ]; then
     exit 0

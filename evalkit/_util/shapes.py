@@ -2,15 +2,13 @@
 
 from contextlib import suppress
 from functools import cache
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, cast
 
 import msgspec
 from msgspec import inspect
 
 from evalkit._util.errors import InputError, suggest
 from evalkit._util.located import as_typed, line_of
-
-T = TypeVar("T")
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
@@ -32,7 +30,7 @@ def as_boolean(value: object) -> bool | None:
     return _BOOLEANS.get(as_typed(value).strip().lower())
 
 
-def fit(value: Any, shape: type[T], file: str, line: int = 1, name: str = "the file") -> T:
+def fit[T](value: Any, shape: type[T], file: str, line: int = 1, name: str = "the file") -> T:
     # Data that fits as it stands is converted in C. A null never does: the fitter decides what a blank means.
     with suppress(msgspec.ValidationError, TypeError, ValueError):
         if b":null" not in (encoded := _encode(value)):

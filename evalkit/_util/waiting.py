@@ -2,12 +2,10 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
+def wait_for[T](work: Coroutine[Any, Any, T]) -> T:
     """It works inside a running event loop too, as in a notebook."""
     try:
         asyncio.get_running_loop()

@@ -25,7 +25,7 @@ def object_in(text: str, key: str) -> dict[str, Any] | None:
             position = decode(text, opening.start())[1]
         except json.JSONDecodeError as error:
             position = max(error.pos, opening.end())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
         else:
             # That decoder finds the end, but lets through what cannot be stored, such as half a surrogate pair.

@@ -130,7 +130,7 @@ async def _drive(command: list[str], job: dict[str, object]) -> Ended:
     except asyncio.IncompleteReadError as whole:
         try:
             return msgspec.json.decode(whole.partial, type=Ended)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             pass
     except TimeoutError:
         pass

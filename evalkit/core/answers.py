@@ -28,7 +28,7 @@ class Gap(Struct, frozen=True, kw_only=True):
         """The largest gap, either way, that has not been ruled out."""
         return max(map(abs, self.interval))
 
-    def reversed(self) -> "Gap":
+    def reversed(self) -> Gap:
         return Gap(
             difference=0.0 - self.difference,
             interval=(-self.interval[1], -self.interval[0]),

@@ -83,13 +83,13 @@ class Expect(Shape):
     def names(self) -> list[str]:
         return [name for name in (*(self.skills or ()), *self.instead, *self.allow, *self.forbid) if name != ANY_SKILL]
 
-    def without_rubric(self) -> "Expect":
+    def without_rubric(self) -> Expect:
         if not (self.output and self.output.rubric):
             return self
         output = msgspec.structs.replace(self.output, rubric=[])
         return msgspec.structs.replace(self, output=output if output.checks else None)
 
-    def renaming(self, renamed: dict[str, str]) -> "Expect":
+    def renaming(self, renamed: dict[str, str]) -> Expect:
         def now(names: list[str]) -> list[str]:
             return list(dict.fromkeys(renamed.get(name, name) for name in names))
 
@@ -214,7 +214,7 @@ class Case(WrittenCase, dict=True):
         return query + (self.repeat.text * (missing // len(self.repeat.text) + 1))[:missing]
 
     @property
-    def steps(self) -> list["Case"]:
+    def steps(self) -> list[Case]:
         """Each turn as a case of its own."""
         if not self.turns:
             return [self]
@@ -263,15 +263,15 @@ class Case(WrittenCase, dict=True):
         """The id of a case that gives none. It survives reordering and relabelling."""
         return f"{safe_id(self.owner) or 'case'}-{digest(self.owner, [p for p in self.inputs if p], length=8)}"
 
-    def without_rubrics(self) -> "Case":
+    def without_rubrics(self) -> Case:
         """What is left of the case where there is no judge."""
         turns = [Turn(query=turn.query, expect=turn.expect.without_rubric()) for turn in self.turns]
         return self.edited(expect=self.expect.without_rubric(), turns=turns)
 
-    def edited(self, **changes: Any) -> "Case":
+    def edited(self, **changes: Any) -> Case:
         return msgspec.structs.replace(self, **changes)
 
-    def renaming(self, renamed: dict[str, str]) -> "Case":
+    def renaming(self, renamed: dict[str, str]) -> Case:
         """The same case after skills changed their names."""
         if not renamed:
             return self

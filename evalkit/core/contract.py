@@ -13,7 +13,9 @@ def permissions_of(skill: Skill) -> Permissions | None:
     if (declared := skill.registry("permissions")) is None:
         return None
     # `metadata` is free for any use, so there only a mapping with one of these keys is a declaration.
-    is_ours = isinstance(declared, dict) and (not declared or not declared.keys().isdisjoint(Permissions.__struct_fields__))
+    is_ours = isinstance(declared, dict) and (
+        not declared or not declared.keys().isdisjoint(Permissions.__struct_fields__)
+    )
     if not (is_ours or "permissions" in skill.meta):
         return None
     try:
@@ -46,5 +48,5 @@ def number_in(skill: Skill, key: str) -> float:
     value = skill.registry(key) or 0
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TrialError(f"{skill.file}: `{key}` must be a number, not {value!r}.") from None

@@ -20,20 +20,20 @@ class Counts(NamedTuple):
     misuse: int = 0
 
     @staticmethod
-    def of(outcome: Outcome) -> "Counts":
+    def of(outcome: Outcome) -> Counts:
         return Counts(1, int(outcome.path is False), int(outcome.completion is False), int(outcome.misuse is True))
 
     def tally(self, score: Score) -> Tally:
         return Tally(self.trials - getattr(self, score), self.trials)
 
-    def plus(self, other: "Counts") -> "Counts":
-        return Counts(*map(add, self, other))
+    def plus(self, other: Counts) -> Counts:
+        return Counts(*map(add, self, other, strict=True))
 
-    def capped(self, most: int = MOST_TRIALS) -> "Counts":
+    def capped(self, most: int = MOST_TRIALS) -> Counts:
         """The same rates, on no more than `most` trials."""
         return self if self.trials <= most else Counts(*(round(number * most / self.trials) for number in self))
 
-    def updated(self, fresh: "Counts") -> "Counts":
+    def updated(self, fresh: Counts) -> Counts:
         """With fresh trials added, for which the oldest make room."""
         fresh = fresh.capped()
         return self.capped(MOST_TRIALS - fresh.trials).plus(fresh)

@@ -140,7 +140,7 @@ class Regression(Finding, frozen=True, kw_only=True):
         return 0.4
 
     @staticmethod
-    def shown_by(result: Result, score: Score, basis: Basis, **evidence: Any) -> "Regression":
+    def shown_by(result: Result, score: Score, basis: Basis, **evidence: Any) -> Regression:
         """`result` is a trial in which the case fails on `score`."""
         evidence.setdefault("also_failed", tuple(other for other in result.outcome.failing if other != score))
         return Regression(
@@ -154,7 +154,7 @@ class Regression(Finding, frozen=True, kw_only=True):
             **evidence,
         )
 
-    def edited(self, **changes: object) -> "Regression":
+    def edited(self, **changes: object) -> Regression:
         return msgspec.structs.replace(self, **changes)
 
 
@@ -215,7 +215,7 @@ class Findings:
         yield from self.cases.values()
         yield from self.notes
 
-    def __or__(self, other: "Findings") -> "Findings":
+    def __or__(self, other: Findings) -> Findings:
         """Both together. Where each has a state for a case, that of `other` counts."""
         return Findings(
             cases={**self.cases, **other.cases},
@@ -225,10 +225,10 @@ class Findings:
             failures={**self.failures, **other.failures},
         )
 
-    def noting(self, *notes: Finding) -> "Findings":
+    def noting(self, *notes: Finding) -> Findings:
         return replace(self, notes=self.notes + tuple(note for note in notes if note not in self.notes))
 
-    def stating(self, *states: State) -> "Findings":
+    def stating(self, *states: State) -> Findings:
         return replace(self, cases={**self.cases, **{state.case: state for state in states}})
 
     @property

@@ -19,7 +19,7 @@ class Call(Data):
         """The arguments, or None if they are not a JSON object."""
         try:
             return json.decode(self.arguments, type=dict)
-        except (DecodeError, RecursionError):
+        except DecodeError, RecursionError:
             return None
 
 

@@ -89,7 +89,7 @@ class Tally(NamedTuple):
         """0 with no trial."""
         return self.passed / self.trials if self.trials else 0.0
 
-    def after(self, passed: bool) -> "Tally":
+    def after(self, passed: bool) -> Tally:
         """The tally with one more trial."""
         return Tally(self.passed + passed, self.trials + 1)
 

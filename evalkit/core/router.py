@@ -18,7 +18,7 @@ class Identity(Data):
     parameters: dict[str, Any] = field(default_factory=dict)
     proxy: bool = False
 
-    def replaces(self, other: "Identity") -> bool:
+    def replaces(self, other: Identity) -> bool:
         """A model's run may take the place of a proxy's baseline, which was no measure of it."""
         return other.proxy and not self.proxy
 

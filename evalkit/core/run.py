@@ -97,7 +97,7 @@ class Run:
 
         return as_dict(self)
 
-    def to_frame(self, table: Literal["cases", "skills"] = "cases") -> "pandas.DataFrame":
+    def to_frame(self, table: Literal["cases", "skills"] = "cases") -> pandas.DataFrame:
         from evalkit.report.export import as_frame
 
         return as_frame(self, table)

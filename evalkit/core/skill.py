@@ -82,7 +82,7 @@ class Skill(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=
         tables = (self.meta, nested if isinstance(nested, dict) else {})
         return next((table[name] for table in tables for name in (key, key.replace("_", "-")) if name in table), None)
 
-    def edited(self, **changes: Any) -> "Skill":
+    def edited(self, **changes: Any) -> Skill:
         return msgspec.structs.replace(self, **changes)
 
 
@@ -138,7 +138,7 @@ class Library:
         return {skill.key: skill for skill in self}
 
     @cached_property
-    def offered(self) -> "Library":
+    def offered(self) -> Library:
         """The skills that a model may pick from."""
         skills = [skill for skill in self if not skill.manual_only]
         return self if len(skills) == len(self) else Library(skills)
@@ -148,15 +148,15 @@ class Library:
         skill = self.get(self.aliases.get(name, name))
         return skill.key if skill else name
 
-    def replacing(self, key: str, skill: Skill | None) -> "Library":
+    def replacing(self, key: str, skill: Skill | None) -> Library:
         """A copy in which `skill`, or nothing, takes the place of the skill with that key."""
         return Library([*(other for other in self if other.key != key), *([skill] if skill else [])])
 
-    def renaming(self, renamed: dict[str, str]) -> "Library":
+    def renaming(self, renamed: dict[str, str]) -> Library:
         """A copy whose skills know what they are called today."""
         return Library(skill.edited(renamed_to=renamed.get(skill.key, skill.renamed_to)) for skill in self)
 
-    def borrowing_resources(self, today: "Library") -> "Library":
+    def borrowing_resources(self, today: Library) -> Library:
         """Files that either side lacks are taken as unchanged: a baseline keeps only those that a case could reach."""
         return Library(
             skill.edited(resources=twin.resources)

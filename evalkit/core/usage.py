@@ -25,7 +25,7 @@ class Usage(Data):
     adjustment: float = 0.0
     """The dollars that the size or the hour of these calls added to their cost at the usual price, or took off it."""
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         return Usage(
             input=self.input + other.input,
             output=self.output + other.output,
@@ -74,7 +74,7 @@ class Spend(Data, omit_defaults=False):
     output_tokens: int = 0
     cost_usd: float | None = None
 
-    def __add__(self, other: "Spend") -> "Spend":
+    def __add__(self, other: Spend) -> Spend:
         costs = [dollars for dollars in (self.cost_usd, other.cost_usd) if dollars is not None]
         return Spend(
             calls=self.calls + other.calls,

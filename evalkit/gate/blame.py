@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,8 +17,6 @@ from evalkit.gate.experiment import Arm, Experiments, Witness
 
 MOST_SEARCHES = 30
 _MOST_CULPRITS = 4
-
-Part = TypeVar("Part", SkillChange, Edit)
 
 
 @dataclass(eq=False)
@@ -156,7 +154,7 @@ class _Search:
         found = await self._narrow(edits, passes, undo)
         return [_Culprit(change, edit, undo([edit]), passes) for edit, passes in found] or whole
 
-    async def _narrow(
+    async def _narrow[Part: (SkillChange, Edit)](
         self, parts: list[Part], passes: Tally, undo: Callable[[Sequence[Part]], Library]
     ) -> list[tuple[Part, Tally]]:
         """Undoing all of `parts` mends the loss, as `passes` shows. Those of them whose undoing alone does."""

@@ -105,7 +105,7 @@ class Client:
         try:
             reply = self._wire.decode(answer.body, self._quirks)
             reply = msgspec.json.decode(hide_live(msgspec.json.encode(reply).decode()), type=Reply)
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except AttributeError, KeyError, TypeError, ValueError:
             raise TrialError("the reply has an unknown shape. Check the `wire` setting and the URL.") from None
         reply.seconds, usage = answer.seconds, reply.usage
         if not usage.input:

@@ -68,7 +68,7 @@ class Connection:
         if response.is_success:
             try:
                 data = msgspec.json.decode(response.content, type=dict)
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except msgspec.DecodeError, UnicodeDecodeError:
                 return Fault("busy", "the reply is not a JSON object")
             if not data.get("error"):
                 return data
@@ -84,7 +84,7 @@ class Connection:
         direct = {"trust_env": False, "verify": httpx2.create_ssl_context()} if self._endpoint.is_loopback else {}
         try:
             return self._sdk.DefaultAioHttpClient(follow_redirects=False, **direct)
-        except (ValueError, httpx2.InvalidURL):
+        except ValueError, httpx2.InvalidURL:
             raise InputError(
                 "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY cannot be read. Write a proxy like http://HOST:PORT."
             ) from None

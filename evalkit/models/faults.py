@@ -55,7 +55,7 @@ def classify(status: int, body: bytes, headers: Mapping[str, str], host: str) ->
 def _error_in(body: bytes) -> dict[str, Any]:
     try:
         data = msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         data = body.decode(errors="replace")
     if isinstance(data, list) and data:
         data = data[0]

@@ -74,7 +74,7 @@ def _listed(model: str, url: str | None) -> Tariff | None:
         listed = genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model, provider_api_url=url).model
         midnight = _now().replace(hour=0, minute=0, second=0, microsecond=0)
         prices = [price_at(midnight + timedelta(hours=hour)) for hour in range(24)]
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None
     dearest = max(prices, key=lambda price: price.input)
     rates = [rate for rate in vars(listed.get_prices(midnight)).values() if isinstance(rate, TieredPrices)]

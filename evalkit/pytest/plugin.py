@@ -38,7 +38,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture(scope="session")
-def _evalkit_routings(pytestconfig: pytest.Config) -> Iterator["Routings"]:
+def _evalkit_routings(pytestconfig: pytest.Config) -> Iterator[Routings]:
     from evalkit.pytest.fixture import Routings
 
     with closing(Routings(pytestconfig)) as routings:
@@ -46,6 +46,6 @@ def _evalkit_routings(pytestconfig: pytest.Config) -> Iterator["Routings"]:
 
 
 @pytest.fixture
-def evalkit_route(_evalkit_routings: "Routings", request: pytest.FixtureRequest) -> Callable[..., "Routed"]:
+def evalkit_route(_evalkit_routings: Routings, request: pytest.FixtureRequest) -> Callable[..., Routed]:
     """`evalkit_route(query, full=False, profile=None)`: the skills that this project's router loads for a query."""
     return partial(_evalkit_routings.ask, request.path)

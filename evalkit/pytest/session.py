@@ -31,7 +31,7 @@ class CaseFailed(Exception):
 class SuiteFile(pytest.File):
     cases: list[Case]
 
-    def collect(self) -> list["CaseItem"]:
+    def collect(self) -> list[CaseItem]:
         return [CaseItem.from_parent(self, name=case.id, case=case) for case in self.cases]
 
 

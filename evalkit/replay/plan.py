@@ -25,7 +25,7 @@ class Plan:
     passed_over: list[str] = field(default_factory=list)
     """Cases that needed a run, but are not in a host's sample."""
 
-    def sampled_from(self, cases: Sequence[Case]) -> "Plan":
+    def sampled_from(self, cases: Sequence[Case]) -> Plan:
         """The plan for a host, which runs the first case of each skill, then the second of each, and so on."""
         groups: dict[str, list[str]] = {}
         for case in cases:

@@ -16,7 +16,7 @@ def as_dict(run: Run) -> dict[str, Any]:
     return plain
 
 
-def as_frame(run: Run, table: str) -> "pandas.DataFrame":
+def as_frame(run: Run, table: str) -> pandas.DataFrame:
     from evalkit.report.frames import frame
 
     return frame(reports_of([run])[0], table)

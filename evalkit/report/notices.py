@@ -48,7 +48,12 @@ def _waived(findings: list[Finding], reason: str) -> list[Notice]:
     told = []
     if cases := [found.case for found in findings if isinstance(found, Regression)]:
         told.append(
-            Notice(level="info", text=f"approved regression in {listed(cases, 10)}: {reason}", kind="Regression", waived=True)
+            Notice(
+                level="info",
+                text=f"approved regression in {listed(cases, 10)}: {reason}",
+                kind="Regression",
+                waived=True,
+            )
         )
     for notice in notices_of(findings):
         what = notice.text.partition(_REMEDY)[0]

@@ -41,7 +41,7 @@ def config_in(folder: Path, name: str = "config.json") -> dict[str, Any]:
         return dict(json.loads((folder / name).read_bytes()))
     except FileNotFoundError:
         return {}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError("is not a JSON object. Fetch the model again.", str(folder / name)) from None
 
 

@@ -34,7 +34,7 @@ class LocalModel:
     def __init__(self, model: str, root: Path, offline: bool) -> None:
         if absent := [package for package in EXTRA if not find_spec(package)]:
             raise InputError(
-                f"the hybrid router needs {', '.join(absent)}. Install evalkit with its extra, as in "
+                f"the hybrid router needs {', '.join(absent)}. On Python 3.14, install evalkit with its extra, as in "
                 "`pip install '.[hybrid]'`, or set an embeddings `base_url` and `model` under [retrieval]."
             )
         self._model, self._folder = model, hub.model_folder(model, root, offline)
@@ -77,7 +77,7 @@ class LocalModel:
         return slice(1 if hub.config_in(self._folder, hub.POOLING).get("pooling_mode_cls_token") else None)
 
     @cached_property
-    def _tokenizer(self) -> "CompiledTokenizer":
+    def _tokenizer(self) -> CompiledTokenizer:
         from tokenizers import Tokenizer, Truncation
 
         tokenizer = Tokenizer.from_file(self._folder / "tokenizer.json")

@@ -62,6 +62,6 @@ def _vectors(reply: dict[str, Any], wanted: int) -> list[Floats]:
         # A vector of zeros would match nothing, and pass for "no skill".
         if vectors.ndim == 2 and len(vectors) == wanted and np.isfinite(vectors).all() and vectors.any(axis=1).all():
             return list(vectors)
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         pass
     raise TrialError("no embeddings: the reply does not hold a vector for each text. Check `model` under [retrieval].")

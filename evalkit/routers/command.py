@@ -68,7 +68,7 @@ def _skills(library: Library) -> msgspec.Raw:
 def _answer(printed: str) -> Any:
     try:
         return msgspec.json.decode(printed)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         seen = repr(mask_error(printed, 80)) if printed.strip() else "nothing"
         remedy = 'Print one JSON value, such as {"skills": ["NAME"]}, and send logs to standard error.'
         raise TrialError(f"the command printed {seen}. {remedy}") from None

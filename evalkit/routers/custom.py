@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import sys
+from annotationlib import Format
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import redirect_stdout
@@ -73,7 +74,8 @@ def _is_projects(module: ModuleType, root: Path) -> bool:
 
 def _wanted(function: Callable[..., Any]) -> list[str]:
     """What an agent asks for by name. It is empty for a plain function of (query, library)."""
-    signature = inspect.signature(function)
+    # A type that the user imports only for the type checker is not defined now.
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
     if "messages" not in signature.parameters:
         signature.bind("query", "library")
         return []
@@ -100,7 +102,7 @@ async def _ask(function: Callable[..., Any], wanted: list[str], folders: Folders
         raise TrialError(f"the router raised {type(error).__name__}: {mask_error(str(error))}") from None
 
 
-def _in_thread(call: Callable[[], Any]) -> "asyncio.Future[Any]":
+def _in_thread(call: Callable[[], Any]) -> asyncio.Future[Any]:
     """A daemon thread, because a pool's would keep the process alive behind a router that hangs."""
     future: Future[Any] = Future()
 

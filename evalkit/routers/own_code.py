@@ -31,7 +31,7 @@ def with_imports(files: Iterable[Path], root: Path) -> list[Path]:
 def _imported(file: Path, root: Path) -> Iterator[Path]:
     try:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return  # importing it will say what is wrong
     for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):

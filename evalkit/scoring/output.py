@@ -21,7 +21,7 @@ def as_json(text: str) -> Any:
     for candidate in (text, *([fenced[1]] if fenced else [])):
         try:
             return msgspec.json.decode(candidate)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             continue
     return NOT_JSON
 
@@ -68,7 +68,7 @@ def same(expected: Any, found: Any) -> bool:
     if isinstance(expected, dict) and isinstance(found, dict):
         return expected.keys() == found.keys() and all(same(item, found[key]) for key, item in expected.items())
     if isinstance(expected, list) and isinstance(found, list):
-        return len(expected) == len(found) and all(map(same, expected, found))
+        return len(expected) == len(found) and all(map(same, expected, found, strict=True))
     if isinstance(found, bool):
         return expected is found or expected == str(found)
     if isinstance(expected, str) and isinstance(found, int | float):

@@ -1,12 +1,8 @@
 """Each stored format has a version, which is checked before the body is read."""
 
-from typing import TypeVar
-
 import msgspec
 
 from evalkit._util.errors import InputError
-
-T = TypeVar("T")
 
 
 class _Versioned(msgspec.Struct):
@@ -20,7 +16,7 @@ def version_of(text: str | bytes, newest: int, file: str, remedy: str) -> int:
     return version
 
 
-def decode(text: str | bytes, shape: type[T], file: str, remedy: str) -> T:
+def decode[T](text: str | bytes, shape: type[T], file: str, remedy: str) -> T:
     try:
         return msgspec.json.decode(text, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -59,7 +59,7 @@ class _Agent:
 
     project: Project
     options: Options
-    sharing: list["_Agent"] = field(default_factory=list)
+    sharing: list[_Agent] = field(default_factory=list)
     """Those whose spending counts against its limits, itself among them."""
     spend: Spend = field(default_factory=Spend)
 

@@ -38,7 +38,7 @@ class Project(Contents):
     settings: Settings
     baseline: Baseline | None
     """Its cases have the ids, and its skills the keys, that they have today."""
-    target: "Project | None" = None
+    target: Project | None = None
     """Of a pull request: the project as its target branch has it, if that has skills."""
     has_commits: bool = False
     """Of a pull request: it is a branch of its own."""

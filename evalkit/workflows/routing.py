@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, closing
 from functools import cache, cached_property
 from pathlib import Path
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from evalkit._util.errors import InputError, TrialError
 from evalkit.core.case import Case, Turn
@@ -17,8 +17,6 @@ from evalkit.project.skills.resources import with_resources
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
 from evalkit.workflows.sampling import running
-
-T = TypeVar("T")
 
 
 def route(
@@ -75,7 +73,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _wait(work: Coroutine[Any, Any, T]) -> T:
+def _wait[T](work: Coroutine[Any, Any, T]) -> T:
     future = asyncio.run_coroutine_threadsafe(work, _loop())
     try:
         return future.result()

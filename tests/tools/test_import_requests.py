@@ -2,12 +2,11 @@
 
 import gzip
 import json
+from compression import zstd
 
 import pytest
 from logs import claude, codex, codex_message, export, otel, span
 from test_import import hits, imported, labels, lines
-
-from evalkit.tools.logs.read import zstd
 
 
 @pytest.fixture

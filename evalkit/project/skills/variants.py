@@ -88,10 +88,10 @@ class Copy:
     def may_be_the_original(self) -> bool:
         return self.language in ("", "en")
 
-    def in_another_plugin(self, other: "Copy") -> bool:
+    def in_another_plugin(self, other: Copy) -> bool:
         return bool(self.skill.plugin and other.skill.plugin) and self.skill.plugin != other.skill.plugin
 
-    def is_variant_of(self, other: "Copy") -> bool:
+    def is_variant_of(self, other: Copy) -> bool:
         same_name = self.skill.name == other.skill.name
         if same_name and self.skill.hash == other.skill.hash:
             return True
@@ -112,7 +112,7 @@ class Copy:
             return False
         return (self.hosts != other.hosts or self.place == other.place) and _alike(self.skill, other.skill)
 
-    def _is_translation_of(self, other: "Copy") -> bool:
+    def _is_translation_of(self, other: Copy) -> bool:
         """`de/tax` in German may translate `tax` or `en/tax`. Beside `fr/tax` alone it may be about another country."""
         if self.language in ("", other.language):
             return False
@@ -121,7 +121,7 @@ class Copy:
             return self.place <= other.place and (other.may_be_the_original or other._path.is_translated)
         return self.place == other.place and other.may_be_the_original and self.writing != other.writing
 
-    def _in_an_edition_of(self, other: "Copy") -> bool:
+    def _in_an_edition_of(self, other: Copy) -> bool:
         """Whether the two plugins are one, as `office`, `office-zh` and `office-codex` may be."""
         ours, theirs = (_words(each._ending(each.skill.plugin).rest) for each in (self, other))
         if ours == theirs:

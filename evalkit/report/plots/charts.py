@@ -24,7 +24,7 @@ class Axis:
         low, high, at = (log(each) if self.logarithmic else each for each in (self.low, self.high, value))
         return round(100 * (at - low) / (high - low), 2) if high > low else 50.0
 
-    def ticked(self, numbers: Sequence[int]) -> "Axis":
+    def ticked(self, numbers: Sequence[int]) -> Axis:
         """With a tick at each of these that has room, the largest first."""
         ticks: list[tuple[float, str]] = []
         for number in sorted(numbers, reverse=True):

@@ -68,7 +68,7 @@ def hidden_by(skill: Skill, rules: Rules) -> str:
         try:
             if parse_yaml(text, rules.policy_file)["policy"]["allow_implicit_invocation"] is False:
                 return f"{rules.policy_file} turns implicit invocation off"
-        except (InputError, LookupError, TypeError):
+        except InputError, LookupError, TypeError:
             pass  # the host too passes over a file that it cannot read
     return ""
 

@@ -116,7 +116,7 @@ class _Host:
     def _read(self, adapter: Adapter, line: str) -> None:
         try:
             adapter.read(json.loads(line))
-        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+        except LookupError, TypeError, AttributeError, ValueError, RecursionError:
             raise TrialError(
                 f"{self._rules.title} {self._program.version} printed an event that evalkit does not know: "
                 f"{mask_error(line, 200)}. Use version {self._rules.version}, or upgrade evalkit."

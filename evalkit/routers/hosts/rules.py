@@ -59,10 +59,10 @@ RULES = {
         overflow="share",
         policy_file="agents/openai.yaml",
     ),
-    "opencode": Rules("OpenCode", "1.19.5", order="locale"),
+    "opencode": Rules("OpenCode", "1.19.6", order="locale"),
     "claude-code": Rules(
         "Claude Code",
-        "2.1.358",
+        "2.1.359",
         order="locale",
         when_to_use=True,
         blanks=r"\n",

@@ -28,7 +28,7 @@ def record_call(session: Session, function: Function, result: ChatMessage | None
     record, tool = session.record, function.name[:200]
     try:
         arguments = msgspec.json.decode(function.written.strip() or "{}", type=dict)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         _invalid(session, tool, "its arguments are not a JSON object")
         return
     if not (_only_loads(session, tool, arguments, result) or _only_starts(session, tool, arguments)):

@@ -22,7 +22,7 @@ class _PullRequest:
     is_fork: bool
 
     @staticmethod
-    def of(told: dict[str, Any], repository: str) -> "_PullRequest":
+    def of(told: dict[str, Any], repository: str) -> _PullRequest:
         head, base = told["head"], told["base"]
         is_fork = (head.get("repo") or {}).get("full_name") != repository
         return _PullRequest(told["number"], head["sha"], base["ref"], base["sha"], is_fork)

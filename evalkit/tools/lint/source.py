@@ -40,7 +40,7 @@ def raw_text(tree: Tree, file: str) -> str:
             return ""
         with path.open("rb") as stream:
             data = stream.read(min(path.stat().st_size, _MOST_BYTES))
-    except (OSError, InputError):
+    except OSError, InputError:
         return ""
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors="replace")
     return "" if "\0" in text[:1000] else text.replace("\r\n", "\n").replace("\r", "\n")

@@ -55,7 +55,7 @@ class _Item(Struct):
     command: Raw = _NOTHING
     output: Raw = _NOTHING
     parsed_cmd: list[_Part] | None = None
-    item: "_Item | None" = None
+    item: _Item | None = None
 
 
 class _Line(Struct):

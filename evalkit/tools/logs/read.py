@@ -1,10 +1,10 @@
 """Find log files, split them into records, and hand each record to the reader that knows its shape."""
 
 import gzip
-import sys
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
+from compression import zstd
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,11 +15,6 @@ from evalkit._util.errors import InputError, place
 from evalkit._util.text import count
 from evalkit.tools.logs import claude_code, codex, otel
 from evalkit.tools.logs.request import Reader, Request
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
 _PACKED = (".gz", ".zst", ".zstd", ".xz", ".bz2", ".zip")
@@ -91,7 +86,7 @@ def _lines(path: Path) -> Iterator[bytes]:
     ):
         try:
             yield from stream
-        except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError):
+        except EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError:
             yield b"(damaged)"  # not JSON, so the place is reported like any record that is cut off
 
 

@@ -64,7 +64,7 @@ class Request(Struct, gc=False):
     loads: dict[str, How] = field(default_factory=dict)
     worked: tuple[str, ...] = ()
 
-    def follow(self, earlier: "Request") -> None:
+    def follow(self, earlier: Request) -> None:
         if earlier.stopped or not earlier.answered:
             self.unfinished = f"{earlier.query[:_MOST_CARRIED]} {earlier.unfinished}"[:_MOST_CARRIED].strip()
 
