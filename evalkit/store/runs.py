@@ -89,7 +89,7 @@ _ANY_NOTE: Any = reduce(
     (
         kind
         for kind in vars(notes).values()
-        if isinstance(kind, type) and issubclass(kind, Finding) and kind.__module__ == notes.__name__
+        if isinstance(kind, type) and issubclass(kind, Finding) and kind.__module__.startswith(notes.__name__)
     ),
 )
 
