@@ -1,9 +1,9 @@
 """The baseline file. `skills` and `cases` are what a reviewer reads, and change only where there is news."""
 
+import datetime
 import re
 from collections import defaultdict
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 
 import msgspec
@@ -53,7 +53,7 @@ class _Case(Data):
 
 class _File(Data, kw_only=True):
     format: int
-    date: date
+    date: datetime.date
     identity: Identity
     served_model: str = ""
     price: Price | None = None
