@@ -173,7 +173,8 @@ class Search:
         patience, half = self._patience._replace(close_enough=gap.difference), self.falls[-1].loss / 2
         for name in sorted({name for case in cases for name in self._growth.joining(case, at)}):
             exposed = [case for case in cases if self._growth.joins_at(case, name)]
-            if (fall := await self._fall_by(name, exposed, _STEP_ALPHA / 2, patience)) and fall.loss > half:
+            fall = await self._fall_by(name, exposed, _STEP_ALPHA / 2, patience)
+            if fall and fall.loss > half:
                 self.falls[-1] = fall
                 return
         if high - low > 1:

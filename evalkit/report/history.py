@@ -161,7 +161,7 @@ def _skills(all_points: Sequence[Point]) -> Section:
         own = [point.skills.get(skill) for point in all_points]
         cells = []
         for name in _SCORES:
-            values = [each and getattr(each, name) for each in own]
+            values = [getattr(each, name) if each else None for each in own]
             known = [each for each, value in zip(own, values, strict=True) if each and value is not None]
             most = 1 if name in RATES else max(filter(None, values), default=1)
             spark = Spark([value and value / most for value in values]) if len(known) > 1 else None

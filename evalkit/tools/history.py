@@ -93,7 +93,7 @@ def _point(revision: Revision | None, baseline: Baseline, previous: Baseline | N
         model=baseline.identity.model,
         served_model=baseline.served_model,
         proxy=baseline.identity.proxy,
-        model_change=previous and _model_change(previous, baseline),
+        model_change=_model_change(previous, baseline) if previous else None,
         accepted=_newly_accepted(previous, baseline),
         totals=totals(baseline),
         skills=by_skill(baseline),

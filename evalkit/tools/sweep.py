@@ -39,7 +39,7 @@ def design(project: Project, skills: Sequence[str] | None, sizes: Sequence[int] 
     growth = Growth(project.library, project.router.offered(project.library), project.guests, project.settings.pinned)
     routed = [case for case in project.cases if any(step.expect.routes for step in case.steps)]
     if skills:
-        groups = {skill.key for skill in project.chosen(list(skills))}
+        groups = {project.library[name].key for name in project.chosen(skills)}
     else:
         with_cases = {case.group for case in routed}
         groups = {"", *[name for name in growth.order if name in with_cases][:MOST_SKILLS]}
