@@ -67,6 +67,8 @@ class Side:
     sampler: Sampler
     cases: Sequence[Case]
     library_for: Callable[[Case], Library]
+    noisy: bool = True
+    """Whether one trial can differ from the next."""
     trials: dict[str, list[Result]] = field(default_factory=dict)
     failure: str = ""
     """An error of its latest trials, if so many had one that they cannot stand for the side."""
@@ -134,9 +136,10 @@ class Contest:
             ours, theirs = self.sides[a].trials, self.sides[b].trials
             ours = ours if keys is None else {key: ours[key] for key in keys if key in ours}
             scores = [score for score in self._scores if gap_between(ours, theirs, score, self._alpha)]
+            noisy = self.sides[a].noisy or self.sides[b].noisy
             for score in scores:
                 share = _SCORE_SHARES[score] / sum(_SCORE_SHARES[each] for each in scores)
-                gap = gap_between(ours, theirs, score, self._alpha * share / among, len(self._looks))
+                gap = gap_between(ours, theirs, score, self._alpha * share / among, len(self._looks), noisy=noisy)
                 assert gap
                 found.append(Pairing(a, b, score, gap) if gap.difference >= 0 else Pairing(b, a, score, gap.reversed()))
         return found

@@ -21,7 +21,7 @@ from evalkit.gate.growth import Growth
 from evalkit.scoring.stats import stratified_fisher
 
 _ENDS_ALPHA, _SKILLS_ALPHA, _STEP_ALPHA = 0.04, 0.02, 0.01
-_SIGN_OF_A_STEP = 0.02
+_SIGN_OF_A_STEP, _SIGN_IN_THE_OTHERS = 0.02, 0.05
 _SIGN_OF_A_THEFT = 0.25
 """A case that a skill has taken must have lost this share of its trials to it since it joined."""
 _MOST_SUSPECTS, _MOST_STEPS = 20, 4
@@ -50,10 +50,11 @@ class Search:
         sampler: Sampler,
         patience: Patience,
         next_number: Callable[[Case], int],
+        noisy: bool = True,
     ) -> None:
-        self._growth, self._cases, self._sizes = growth, cases, sizes
+        self._growth, self._cases, self._sizes, self._noisy = growth, cases, sizes, noisy
         self._sampler, self._patience, self._next_number = sampler, patience, next_number
-        self.curve = {size: Side(sampler, cases, self._of_size(size)) for size in sizes}
+        self.curve = {size: self._side(cases, self._of_size(size)) for size in sizes}
         self.overall: Gap | None = None
         """The smallest catalogue less the largest."""
         self.falls: list[Fall] = []
@@ -77,6 +78,9 @@ class Search:
         except TrialError as error:
             self.failure = str(error)
         self.falls.sort(key=lambda fall: (fall.at, -fall.loss))
+
+    def _side(self, cases: Sequence[Case], catalogue: Catalogue) -> Side:
+        return Side(self._sampler, cases, catalogue, self._noisy)
 
     def _of_size(self, size: int) -> Catalogue:
         return partial(self._growth.catalogue, size=size)
@@ -117,17 +121,19 @@ class Search:
                 joins = self._growth.joins_at(case, name)
                 before = self._tally(case, [size for size in self._sizes if size < joins])
                 since = self._tally(case, [size for size in self._sizes if size >= joins])
-                if not (before.trials and since.trials) or takes[name] < min(2, since.trials):
+                if not (before.trials and since.trials):
                     continue
-                if (lost := min(before.rate - since.rate, takes[name] / since.trials)) >= _SIGN_OF_A_THEFT:
+                lost = min(before.rate - since.rate, takes[name] / since.trials)
+                beyond_noise = lost >= _SIGN_OF_A_THEFT and takes[name] >= min(2, since.trials)
+                if beyond_noise or (lost > 0 and not self._noisy):
                     taken[name].append(case)
                     harm[name] += lost
         return {name: taken[name] for name in sorted(taken, key=lambda name: -harm[name])}
 
     async def _fall_by(self, name: str, cases: Sequence[Case], alpha: float, patience: Patience) -> Fall | None:
         swaps = {case.id: self._growth.swap(case, name) for case in cases}
-        without = Side(self._sampler, cases, lambda case: swaps[case.id][0])
-        present = Side(self._sampler, cases, lambda case: swaps[case.id][1])
+        without = self._side(cases, lambda case: swaps[case.id][0])
+        present = self._side(cases, lambda case: swaps[case.id][1])
         gap = await self._gap(without, present, patience, alpha)
         at = min(self._growth.joins_at(case, name) for case in cases)
         return self._fall(at - 1, at, name, cases, gap) if gap and gap.sign > 0 else None
@@ -153,15 +159,23 @@ class Search:
         for split in range(1, len(sizes) if cases else 0):
             below, above = sizes[:split], sizes[split:]
             tables = {case.id: (*self._tally(case, below), *self._tally(case, above)) for case in cases}
-            for pool, pools in ((cases, 1), *((own, len(groups)) for own in groups.values())):
-                chance = stratified_fisher(tables[case.id] for case in pool) * pools * (len(sizes) - 1)
+            splits, others = len(sizes) - 1, dict(tables)
+            for own in groups.values():
+                chance = stratified_fisher(tables[case.id] for case in own) * len(groups) * splits
                 if chance < _SIGN_OF_A_STEP:
-                    yield _Step(chance, pool, below, above)
+                    yield _Step(chance, own, below, above)
+                    for case in own:
+                        del others[case.id]
+            # One skill's loss shows in the sum of all cases too. It is a loss of all only if the others have it.
+            if others and stratified_fisher(others.values()) < _SIGN_IN_THE_OTHERS:
+                chance = stratified_fisher(tables.values()) * splits
+                if chance < _SIGN_OF_A_STEP:
+                    yield _Step(chance, cases, below, above)
 
     async def _test_step(self, step: _Step) -> None:
         """Confirm it, narrow it to one added skill, and see whether any other skill would have done the same."""
         low, high = step.below[-1], step.above[0]
-        before, after = (Side(self._sampler, step.cases, self._of_size(size)) for size in (low, high))
+        before, after = (self._side(step.cases, self._of_size(size)) for size in (low, high))
         gap = await self._gap(before, after, self._patience, _STEP_ALPHA)
         if not (gap and gap.sign > 0):
             return
@@ -178,10 +192,10 @@ class Search:
                 self.falls[-1] = fall
                 return
         if high - low > 1:
-            before, after = (Side(self._sampler, step.cases, self._of_size(size)) for size in (at - 1, at))
+            before, after = (self._side(step.cases, self._of_size(size)) for size in (at - 1, at))
             sharp = await self._gap(before, after, self._patience, _STEP_ALPHA)
-            if sharp and sharp.sign > 0 and (fall := self._fall(at - 1, at, None, step.cases, sharp)).loss > half:
-                self.falls[-1] = fall
+            if sharp and sharp.sign > 0 and (narrow := self._fall(at - 1, at, None, step.cases, sharp)).loss > half:
+                self.falls[-1] = narrow
 
     def _witnesses(self, step: _Step, before: Side, after: Side) -> list[Witness]:
         old = [_sum(self._tally(case, step.below[-1:]), _tally(before.trials[case.id])) for case in step.cases]

@@ -12,12 +12,14 @@ Series = Mapping[str, Sequence[Result]]
 """One side's trials by case. The n-th trials of two sides have the same number, and so the same catalogue order."""
 
 
-def gap_between(first: Series, second: Series, score: Score, alpha: float, looks: int = 1) -> Gap | None:
+def gap_between(
+    first: Series, second: Series, score: Score, alpha: float, looks: int = 1, *, noisy: bool = True
+) -> Gap | None:
     """None if they have no measured pair of trials. The interval misses with chance `alpha` in all `looks` together.
 
     Each case counts once, however many trials it has. Its variance is the one that `stratified_fisher` uses: as if
     its passes had been dealt to the sides at random. That is never too small, even where the sides are good at
-    different cases.
+    different cases. If neither side is `noisy`, further trials would all come out the same, so the gap is exact.
     """
     differences, variance, pairs = list[float](), 0.0, 0
     for key, trials in first.items():
@@ -36,7 +38,7 @@ def gap_between(first: Series, second: Series, score: Score, alpha: float, looks
         # One imagined disagreement keeps it from being 0 when none was seen. Half a pair allows for whole numbers.
         return NormalDist().inv_cdf(1 - chance / 2) * sqrt(variance_of_sum / cases**2 + 1 / pairs**2) + 0.5 / pairs
 
-    half = half_width(variance, alpha / looks)
+    half = half_width(variance, alpha / looks) if noisy else 0.0
     between_cases = half_width(sum(each**2 for each in differences), alpha)
     return Gap(
         difference=middle,

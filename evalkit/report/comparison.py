@@ -85,11 +85,8 @@ def _verdict(result: Comparison) -> str:
     if not best:
         return "None is best: each is beaten by another."
     if len(best) == 1:
-        return (
-            f"{best[0]} is best on these cases: it beats {listed(losers)}."
-            if _beats_all(result)
-            else (f"{best[0]} is best on these cases: each of the others is beaten.")
-        )
+        why = f"it beats {listed(losers)}" if _beats_all(result) else "each of the others is beaten"
+        return f"{best[0]} is best on these cases: {why}."
     behind = f" Beaten: {listed(losers)}." if losers else ""
     if any(each.gap.sign for each in _among_best(result)):
         return f"No one is best: {listed(best, 5)} are better at different scores.{behind}"
@@ -114,7 +111,8 @@ def _remarks(result: Comparison) -> Iterator[str]:
         score = close[0].score
         most = max(each.gap.most for each in close if each.score == score)
         more = "More cases, or more --effort," if result.repeated else "Further trials, with --effort standard,"
-        yield f"Any gap in {_SCORE_NAMES[score]} is under {most * 100:.1f} points. {more} would narrow that."
+        if most:
+            yield f"Any gap in {_SCORE_NAMES[score]} is under {most * 100:.1f} points. {more} would narrow that."
         costs = {name: cost for name in result.best if (cost := result.sides[name].cost_per_1000_cases) is not None}
         if len(costs) == len(result.best) and min(costs.values()) < 0.9 * max(costs.values()):
             cheapest = min(costs, key=costs.__getitem__)
@@ -140,16 +138,22 @@ def _problems(result: Comparison) -> Iterator[str]:
 
 
 def _tone(result: Comparison, name: str) -> Tone:
-    if name in result.unmeasured:
-        return "warn"
     return "good" if name in result.best and _losers(result) and result.is_whole else ""
+
+
+def _rates(result: Comparison, name: str) -> list[Cell]:
+    """What errors left of a side is a part of the cases, and cannot stand beside the other sides."""
+    if name in result.unmeasured:
+        return [Cell("unmeasured", "warn"), Cell("-"), Cell("-")]
+    path, *others = (percent(getattr(result.sides[name], rate)) for rate in RATES)
+    return [Cell(path, _tone(result, name)), *map(Cell, others)]
 
 
 def _scores(result: Comparison) -> Section:
     rows: list[list[Cell | str]] = [
         [
             Cell(name + " (a proxy)" * side.proxy, link=f"{side.folder}/report.html"),
-            *(Cell(percent(getattr(side, rate)), _tone(result, name) if rate == RATES[0] else "") for rate in RATES),
+            *_rates(result, name),
             f"{side.tokens_per_case:,.0f}" if side.tokens_per_case else "-",
             dollars(side.cost_per_1000_cases) if side.tokens_per_case else "-",
             "-" if side.median_seconds is None else f"{side.median_seconds:.2f}",
@@ -224,7 +228,7 @@ def _skills(result: Comparison) -> Iterator[Section]:
     for score, title in zip(RATES, ("Path by skill", "Completion by skill"), strict=False):
         rows: list[tuple[float, list[Cell | str]]] = []
         for skill, row in result.skills.items():
-            rates: dict[str, float | None] = getattr(row, score)
+            rates: dict[str, float | None] = getattr(row, score) | dict.fromkeys(result.unmeasured)
             cases = row.task_cases if score == "task_completion" else row.cases
             if known := [rate for rate in rates.values() if rate is not None]:
                 behind = {name for name in row.beaten if (rate := rates[name]) is not None and rate < max(known)}

@@ -108,10 +108,8 @@ def _headline(all_points: Sequence[Point]) -> str:
 
 def _remarks(result: History) -> Iterator[str]:
     if change := result.change:
-        noise = "" if change.sign else ", which may be noise"
+        noise = ", which may be noise" if change.difference and not change.sign else ""
         moved = f"{points(change.difference)} points ({between(change.interval)}){noise}"
-        if result.points[0].proxy and result.points[-1].proxy:
-            moved = f"{points(change.difference)} points"
         yield f"On the {count(change.cases, 'case')} that the first and the last both have: {moved}."
     elif len(result.points) > 1:
         yield "The first and the last have no case in common."

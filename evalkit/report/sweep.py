@@ -83,8 +83,7 @@ def _verdict(result: Sweep) -> str:
 def _remarks(result: Sweep) -> Iterator[str]:
     if result.overall:
         change, first, last = result.overall.reversed(), result.points[0].skills, result.points[-1].skills
-        interval = "" if result.proxy else f" ({between(change.interval)})"
-        moved = f"{points(change.difference)} points{interval}"
+        moved = f"{points(change.difference)} points ({between(change.interval)})"
         yield f"From {first:,} to {last:,} skills, path correctness moves by {moved}."
     if result.guests:
         yield f"Past {len(result.order) - len(result.guests):,}, the skills are those of --with."
@@ -155,8 +154,7 @@ def _falls(result: Sweep) -> Iterator[Section]:
             _cause(fall),
             Cell(points(-fall.loss), "bad"),
             f"{count(fall.gap.cases, 'case')} of {listed([name or '(no skill)' for name in fall.victims])}: "
-            f"{points(-fall.gap.difference)} points"
-            + ("" if result.proxy else f" ({between(fall.gap.reversed().interval)})"),
+            f"{points(-fall.gap.difference)} points ({between(fall.gap.reversed().interval)})",
         ]
         for fall in sorted(result.falls, key=lambda fall: -fall.loss)
     ]

@@ -131,7 +131,7 @@ async def compare(lineup: Lineup, options: Options, top: Path) -> Comparison:
 
 def _side(agent: _Agent, run: Run) -> Side:
     first = list(run.now.results.values())
-    side = Side(agent, [result.case for result in first], lambda _: agent.project.library)
+    side = Side(agent, [result.case for result in first], lambda _: agent.project.library, agent.project.router.noisy)
     side.add(first)
     side.failure = side.failure if first else "it has no cases"
     return side

@@ -141,4 +141,4 @@ def _use_latest_names(points: list[Point], renamed: Mapping[str, str]) -> None:
 def _change(first: Baseline, last: Baseline) -> Gap | None:
     earlier = matched(first.results.values(), [result.case for result in last.results.values()])
     now, was = ({key: [result] for key, result in results.items()} for results in (last.results, earlier))
-    return gap_between(now, was, "path", ERROR_BUDGET)
+    return gap_between(now, was, "path", ERROR_BUDGET, noisy=not (first.identity.proxy and last.identity.proxy))

@@ -59,19 +59,22 @@ def design(project: Project, skills: Sequence[str] | None, sizes: Sequence[int] 
     return Design(project, growth, cases, sizes, trials)
 
 
-def curve_forecast(plan: Design) -> dict[str, Any]:
-    """Of the curve alone. Confirming a fall and finding its cause come on top."""
-    project, further = (
-        plan.project,
-        dict.fromkeys((c.id for c in plan.cases), plan.trials - plan.project.settings.trials),
-    )
-    parts = [
-        forecast(replace(project, library=plan.growth.catalogue(plan.cases[0], size)), Plan(to_run=plan.cases), further)
-        for size in plan.sizes
-    ]
+def sweep_forecast(plan: Design) -> dict[str, Any]:
+    """The curve, and the most that comparing its ends can add. The tests of suspected falls cannot be foreseen."""
+    further = max(0, PATIENCE[plan.project.effort].looks(len(plan.cases))[-1] - plan.trials)
+    ends = _forecast(plan, [plan.sizes[0], plan.sizes[-1]], further)
+    own: dict[str, Any] = {"sizes": plan.sizes, "trials": plan.trials}
+    own |= {"ends_calls": ends["model_calls"], "ends_cost_usd": ends["cost_usd"]}
+    return _forecast(plan, plan.sizes, plan.trials) | own
+
+
+def _forecast(plan: Design, sizes: Sequence[int], trials: int) -> dict[str, Any]:
+    """For so many trials of each case at each of the sizes."""
+    further = {case.id: trials - plan.project.settings.trials for case in plan.cases}
+    libraries = (plan.growth.catalogue(plan.cases[0], size) for size in sizes)
+    parts = [forecast(replace(plan.project, library=each), Plan(to_run=plan.cases), further) for each in libraries]
     summed = ("model_calls", "first_pass_calls", "input_tokens", "output_tokens", "cost_usd")
-    sums = {key: None if parts[0][key] is None else sum(part[key] for part in parts) for key in summed}
-    return parts[0] | sums | {"sizes": plan.sizes, "trials": plan.trials}
+    return parts[0] | {key: None if parts[0][key] is None else sum(part[key] for part in parts) for key in summed}
 
 
 async def sweep(plan: Design, options: Options) -> Sweep:
@@ -79,8 +82,10 @@ async def sweep(plan: Design, options: Options) -> Sweep:
     async with running(project, options) as runner:
         if project.router.own:
             await check_canary(runner, project.library, project.router.identity.router)
-        numbers = trial_numbers(plan.cases, "sweep")
-        search = Search(plan.growth, plan.cases, plan.sizes, runner, PATIENCE[project.effort], numbers)
+        numbers, patience = trial_numbers(plan.cases, "sweep"), PATIENCE[project.effort]
+        search = Search(
+            plan.growth, plan.cases, plan.sizes, runner, patience, numbers, project.router.noisy
+        )
         await search.run(plan.trials)
         blank, spend = snapshot_of(project, runner, project.library, []), runner.access.budget.spend
     measured = {size: side for size, side in search.curve.items() if side.trials}

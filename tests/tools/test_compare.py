@@ -92,6 +92,12 @@ def test_a_model_that_errors_is_neither_best_nor_beaten(agent, server):
     assert "Not fully measured" in agent.read(PAGE)
 
 
+def test_what_a_budget_left_of_a_model_is_shown_as_no_score(agent, server):
+    done = agent("compare", "--models", "first,second", "--max-calls", 10)
+    [row] = [line for line in done.out.splitlines() if line.startswith("second  ")]
+    assert (done.code, "unmeasured" in row, "%" in row) == (3, True, False)
+
+
 def test_the_limits_hold_for_all_models_together_and_a_rerun_goes_on(agent, server):
     done = agent("compare", "--models", "a,b", "--max-calls", 40, "--json")
     assert (done.code, len(server.requests)) == (3, 40)

@@ -34,6 +34,16 @@ def test_a_library_that_routes_well_has_no_fall_and_each_size_is_what_it_says(cr
     assert plan["model_calls"] == len(server.requests) == result["spend"]["calls"]
 
 
+def test_a_dry_run_calls_nothing_and_counts_the_trials_at_the_ends(agent, server):
+    agent.suite(*({"query": f"syslog {number}"} for number in range(23)), name="more", skill="logs")
+    flags = ("--effort", "lean", "--sizes", "2,3")
+    plan = agent.ok("sweep", *flags, "--dry-run", "--json").json
+    assert "adds at most 360" in agent.ok("sweep", *flags, "--dry-run").out
+    assert not server.requests
+    assert sweep(agent, *flags)["falls"] == []
+    assert plan["model_calls"] <= len(server.requests) <= plan["model_calls"] + plan["ends_calls"] == 30 * 8 * 2
+
+
 def test_a_size_that_is_too_much_is_found_and_no_skill_is_blamed(crowd, server):
     server.script = lambda asked: Say("Too many.") if len(asked.skills) >= 7 else by_keyword(asked)
     result = sweep(crowd)
@@ -78,6 +88,7 @@ def test_the_budget_stops_it(crowd, server):
 def test_the_proxy_needs_no_model(project):
     result = project.fill().ok("sweep", "--sizes", "2,3", "--skill", "logs", "--json").json
     assert (result["proxy"], result["cases"], [point["trials"] for point in result["points"]]) == (True, 2, [2, 2])
+    assert result["overall"]["interval"] == [result["overall"]["difference"]] * 2
 
 
 @pytest.mark.parametrize("sizes", ["3", "0,3", "2,4"])

@@ -89,4 +89,5 @@ def points(difference: float) -> str:
 
 
 def between(interval: tuple[float, float]) -> str:
-    return f"{points(interval[0])} to {points(interval[1])}"
+    low, high = interval
+    return "exact" if low == high else f"{points(low)} to {points(high)}"
