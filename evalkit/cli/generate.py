@@ -6,13 +6,13 @@ from pathlib import Path
 
 from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
-from evalkit.config.settings import ModelSettings
 from evalkit.project.suites.drafts import write_drafts
 from evalkit.routers.registry import PROXY
 from evalkit.tools.generate import Drafts, draft
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
 from evalkit.workflows.sampling import running
+from evalkit.workflows.writing import Writer, writer_of
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -36,14 +36,13 @@ def main(args: Namespace) -> int:
     file = None
     if drafts.cases:
         wanted = Path(args.out) if args.out else project.root / project.suite_folder / "generated.yaml"
-        by = " A model wrote and labelled the paraphrases and near misses." if _writer(project) else ""
+        by = " A model wrote and labelled the paraphrases and near misses." if writer_of(project) else ""
         file = shared.shown_path(write_drafts(wanted, f"Written by `evalkit generate`.{by}", drafts.cases))
     if args.json:
         shared.print_json({"format": 1, "file": file, **vars(drafts)})
     else:
         print(one_line(f"Wrote {count(len(drafts.cases), 'draft')} to {file}.") if file else "No case was drafted.")
-        if drafts.echoes:
-            print(f"Rejected {len(drafts.echoes):,} of the model's queries for echoing a skill's name or description.")
+        shared.print_echoes(drafts.echoes)
         if drafts.seedless:
             print(one_line(f"{listed(drafts.seedless)}: no ordinary case to vary. Write one, or pass --model."))
         if drafts.errors:
@@ -55,9 +54,5 @@ def main(args: Namespace) -> int:
 
 async def _draft(project: Project, args: Namespace) -> Drafts:
     async with running(project, Options(cache=not args.no_cache)) as runner:
-        model = runner.access.model(writer) if (writer := _writer(project)) else None
-        return await draft(project, project.chosen(args.skill), model, args.count)
-
-
-def _writer(project: Project) -> ModelSettings | None:
-    return project.settings.writer or (project.settings if project.settings.model else None)
+        writer = Writer(runner, settings, project.cases) if (settings := writer_of(project)) else None
+        return await draft(project, project.chosen(args.skill), writer, args.count)

@@ -9,14 +9,15 @@ from pathlib import Path
 from evalkit._util.errors import InputError
 from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
+from evalkit.config.services import model_at_hand
 from evalkit.config.settings import ModelSettings
 from evalkit.tools.ci.writing import Workflows
 from evalkit.tools.guards import FirstSuite, estimate, first_suite, unguarded
 from evalkit.tools.init import Starters, start_project, write_first_suite, write_missing, write_starters
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
-from evalkit.workflows.probing import writer_of
 from evalkit.workflows.sampling import running
+from evalkit.workflows.writing import writer_of
 
 _MOST_SHOWN = 10
 
@@ -36,8 +37,8 @@ def main(args: Namespace) -> int:
         raise InputError("--source goes with --ci.")
     workflows = Workflows(Path(args.path), args.ci, args.source) if args.ci else None
     started = start_project(Path(args.path), shared.overrides(args))
-    # Drafts are read so that none is written twice. `probes = false` is about `check`, and keeps no writer from this.
-    project = open_project(args.path, None, shared.overrides(args) | {"drafts": True, "probes": True})
+    # Drafts are read so that none is written twice.
+    project = open_project(args.path, None, shared.overrides(args) | {"drafts": True})
     names, writer = unguarded(project), None if project.settings.offline else writer_of(project)
     suite = FirstSuite()
     if names and writer and _is_wanted(args, project, writer, names):
@@ -52,13 +53,18 @@ def main(args: Namespace) -> int:
     _show_suite(suite, guards, findings)
     _show_starters(starters)
     if names and not writer:
-        flag = "--model" if not project.settings.router else "--writer"
-        print(f"A model can write real queries for {count(len(names), 'skill')}: evalkit init {flag} MODEL")
+        _offer_a_model(project, names)
     if workflows:
         _show_ci_steps(workflows, args.ci, files)
     else:
         _show_next(args, started.saved)
     return 3 if suite.errors else 0
+
+
+def _offer_a_model(project: Project, names: list[str]) -> None:
+    offer = model_at_hand(project.settings.base_url, clis=False)
+    flags = "--writer MODEL" if project.settings.router else offer
+    print(one_line(f"A model can write real queries for {count(len(names), 'skill')}: run this again with {flags}."))
 
 
 def _is_wanted(args: Namespace, project: Project, writer: ModelSettings, names: list[str]) -> bool:
@@ -83,8 +89,7 @@ async def _write(args: Namespace, project: Project, writer: ModelSettings, names
 def _show_suite(suite: FirstSuite, guards: str | None, findings: str | None) -> None:
     if guards:
         print(one_line(f"Kept {count(len(suite.guards), 'model-written case')} as guards, in {guards}."))
-    if suite.echoes:
-        print(f"Rejected {len(suite.echoes):,} of the model's queries for echoing a skill's name or description.")
+    shared.print_echoes(suite.echoes)
     if findings:
         print(one_line(f"First findings: {len(suite.misses):,} did not route as meant. They are drafts in {findings}."))
     for case, what in suite.misses[:_MOST_SHOWN]:

@@ -195,6 +195,11 @@ def cost_of(plan: dict[str, Any]) -> str:
     return f"up to {count(plan['model_calls'], 'call')}{priced}"
 
 
+def print_echoes(echoes: list[str]) -> None:
+    if echoes:
+        print(f"Rejected {len(echoes):,} of the model's queries for echoing a skill's name or description.")
+
+
 def print_forecasts(args: Namespace, forecasts: list[dict[str, Any]]) -> int:
     if args.json:
         print_json(forecasts[0] | ({"profiles": forecasts} if len(forecasts) > 1 else {}))

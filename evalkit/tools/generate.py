@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from evalkit.core.case import MODEL_WRITTEN, STARTER, Case, Expect, Kind, Repeat, WrittenCase, safe_id
 from evalkit.core.skill import Library, Skill
-from evalkit.models.model import Model
 from evalkit.tools.naming import names_skill
-from evalkit.tools.queries import NEAR_MISS, PARAPHRASE, QueryWriter, case_id, nearest
+from evalkit.tools.queries import NEAR_MISS, PARAPHRASE, CaseWriter, case_id, nearest
 from evalkit.workflows.opening import Project
+from evalkit.workflows.writing import Writer
 
 OVERSIZED_CHARACTERS = 200_000
 
@@ -26,7 +26,7 @@ class Drafts:
     """Skills with no ordinary case to make variants of."""
 
 
-async def draft(project: Project, names: Sequence[str], model: Model | None, number: int) -> Drafts:
+async def draft(project: Project, names: Sequence[str], by: Writer | None, number: int) -> Drafts:
     drafts, offered = Drafts(), project.library.offered
     skills = [offered[name] for name in names if name in offered]
     about: dict[str, list[WrittenCase]] = {skill.name: [] for skill in skills}
@@ -35,8 +35,8 @@ async def draft(project: Project, names: Sequence[str], model: Model | None, num
             about[name].append(case)
 
     written: dict[str, list[WrittenCase]] = {skill.name: [] for skill in skills}
-    if model:
-        writer = QueryWriter(model, offered, project.cases, project.settings.concurrency)
+    if by:
+        writer = CaseWriter(by, offered)
         replies = await asyncio.gather(*(_new_queries(writer, skill, about[skill.name], number) for skill in skills))
         written = {skill.name: writer.unseen(cases) for skill, cases in zip(skills, replies, strict=True)}
         drafts.echoes, drafts.errors = writer.echoes, writer.errors
@@ -58,7 +58,7 @@ def _skills_of(case: Case) -> set[str]:
     return {case.owner, *case.expected, *case.expect.forbid}
 
 
-async def _new_queries(writer: QueryWriter, skill: Skill, own: list[WrittenCase], number: int) -> list[WrittenCase]:
+async def _new_queries(writer: CaseWriter, skill: Skill, own: list[WrittenCase], number: int) -> list[WrittenCase]:
     """Each sort is written once for a skill."""
     done = {tag for case in own for tag in case.tags if case.id.startswith(safe_id(f"{skill.name}-{tag}"))}
     cases = []

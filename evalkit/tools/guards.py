@@ -16,16 +16,17 @@ from evalkit.core.usage import Usage, cost
 from evalkit.models.prices import find_price
 from evalkit.replay.plan import Plan
 from evalkit.replay.runner import Runner
-from evalkit.tools.queries import NEAR_MISS, NO_SKILL, QueryWriter
+from evalkit.tools.queries import NEAR_MISS, NO_SKILL, CaseWriter
 from evalkit.workflows.opening import Project
 from evalkit.workflows.planning import forecast
+from evalkit.workflows.writing import TOKENS_A_QUERY, Writer
 
 _REQUESTS, _NEAR_MISSES, _NO_SKILL = 5, 2, 5
 _TRIALS = 3
 """The first lists the skills by name, as hosts do, and the others shuffle them."""
 _SKILLS_AT_A_TIME = 20
 """So that a budget which runs out leaves finished skills, and not a first trial of all."""
-_TOKENS_A_QUERY, _TOKENS_A_REQUEST = 40, 400
+_TOKENS_A_REQUEST = 400
 
 
 class Miss(NamedTuple):
@@ -55,9 +56,9 @@ def estimate(project: Project, by: ModelSettings, names: Sequence[str]) -> dict[
     for_no_skill = int(_lacks_no_skill_cases(project))
     requests = 2 * len(names) + for_no_skill
     queries = len(names) * (_REQUESTS + _NEAR_MISSES) + for_no_skill * _NO_SKILL
-    trial = Case(query="x" * 4 * _TOKENS_A_QUERY, expect=Expect(skills=[]))
+    trial = Case(query="x" * 4 * TOKENS_A_QUERY, expect=Expect(skills=[]))
     plan = forecast(project, Plan(to_run=[trial] * queries * _TRIALS))
-    writing = Usage(input=requests * _TOKENS_A_REQUEST, output=queries * _TOKENS_A_QUERY)
+    writing = Usage(input=requests * _TOKENS_A_REQUEST, output=queries * TOKENS_A_QUERY)
     costs = [cost(writing, find_price(by, None)), plan["cost_usd"] if project.router.paid else 0]
     return {
         "model_calls": plan["model_calls"] + requests,
@@ -69,7 +70,7 @@ def estimate(project: Project, by: ModelSettings, names: Sequence[str]) -> dict[
 
 async def first_suite(project: Project, runner: Runner, by: ModelSettings, names: Sequence[str]) -> FirstSuite:
     offered, suite = project.library.offered, FirstSuite()
-    writer = QueryWriter(runner.access.model(by), offered, project.cases, project.settings.concurrency)
+    writer = CaseWriter(Writer(runner, by, project.cases), offered)
     for start in range(0, len(names), _SKILLS_AT_A_TIME):
         skills = [offered[name] for name in names[start : start + _SKILLS_AT_A_TIME]]
         asking = [writer.requests(skill, _REQUESTS) for skill in skills]

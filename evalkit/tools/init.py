@@ -10,6 +10,7 @@ import yaml
 from msgspec import structs
 
 from evalkit.config.credentials import private_segments
+from evalkit.config.services import ANTHROPIC, OPENAI
 from evalkit.config.settings import DEFAULT_PROFILE, Config
 from evalkit.core.case import STARTER, WrittenCase, safe_id
 from evalkit.core.skill import Skill
@@ -25,7 +26,8 @@ from evalkit.workflows.opening import Project
 _CONFIG = """\
 # Every setting is optional. With no model, the lexical router stands in for one.
 {given}
-# model = "MODEL"                         # OpenAI's, with OPENAI_API_KEY; or "claude-...", with ANTHROPIC_API_KEY
+# model = "{anthropic.model}"   # Claude, with {anthropic.key}
+# model = "{openai.model}"   # OpenAI's, with {openai.key}
 # base_url = "http://127.0.0.1:8000/v1"   # for any other OpenAI-compatible server; default: $OPENAI_BASE_URL
 
 # [floors]
@@ -70,7 +72,8 @@ def start_project(root: Path, flags: Mapping[str, Any] | None = None) -> Started
         endpoint_of(settings)
     root.mkdir(parents=True, exist_ok=True)
     lines = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in given.items())
-    files = {} if config.found else {"evalkit.toml": _CONFIG.format(given=lines).encode()}
+    text = _CONFIG.format(given=lines, anthropic=ANTHROPIC, openai=OPENAI)
+    files = {} if config.found else {"evalkit.toml": text.encode()}
     found = read_skills(walk(root, [], [], confined=False))
     written = write_missing(root, files if found.skills or found.broken else files | _example())
     return Started(written, list(given) if "evalkit.toml" in written else [])

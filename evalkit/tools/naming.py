@@ -13,7 +13,7 @@ def names_skill(query: str, skill: Skill) -> bool:
 
 
 def without_name(query: str, skill: Skill) -> str:
-    return squeezed(_name_pattern(skill).sub(" ", normalised(query)))
+    return squeezed(_name_pattern(skill).sub(" ", normalised(query))).replace(" ,", ",")
 
 
 def _name_pattern(skill: Skill) -> re.Pattern[str]:

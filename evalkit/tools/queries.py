@@ -1,28 +1,20 @@
 """Have a model write cases: requests for a skill, near misses, and requests that need no skill."""
 
-import asyncio
-import json
 from collections.abc import Iterable, Sequence
 
 from evalkit._util.digest import digest
-from evalkit._util.errors import TrialError
-from evalkit._util.sentences import squeezed
-from evalkit.agent.writer import write
 from evalkit.core.case import MODEL_WRITTEN, Expect, Kind, WrittenCase, safe_id
 from evalkit.core.catalogue import entry
 from evalkit.core.skill import Library, Skill
-from evalkit.models.model import Model
 from evalkit.retrieval.rankers import neighbours
 from evalkit.retrieval.terms import normalised, words
 from evalkit.tools.naming import names_skill
+from evalkit.workflows.writing import STYLE, Writer, quoted
 
 PARAPHRASE, NEAR_MISS, NO_SKILL = "paraphrase", "near-miss", "no-skill"
 """The tags that say what a query was written as."""
 
-_STYLE = (
-    " Write them as users type, with concrete details, in the language of the quoted text. Give each a different "
-    "situation, and vary their length and tone. Users have never seen that text, so do not reuse its phrases."
-)
+_STYLE = f" {STYLE} Users have never seen that text, so do not reuse its phrases."
 _REQUESTS = (
     "An agent has this skill:\n{skill}\n{examples}\nWrite {number} messages from users who need it."
     + _STYLE
@@ -40,34 +32,35 @@ _NO_SKILL = (
     "An agent has skills such as these:\n{skills}\n\nWrite {number} everyday messages that it should answer with no "
     "skill, because they are about other matters altogether." + _STYLE
 )
-_MOST_CHARACTERS = 1500
 _SAMPLE, _SAMPLE_CHARACTERS = 20, 200
 _ECHO_RUN = 4
 _ECHO_SHARE = 0.7
 
 
-class QueryWriter:
-    def __init__(self, model: Model, library: Library, cases: Iterable[WrittenCase], concurrency: int) -> None:
-        """`library` has the skills that a model is offered. No query of `cases` is written again."""
-        self._model, self._library, self._turns = model, library, asyncio.Semaphore(concurrency)
-        self._taken = {squeezed(case.query or "").casefold() for case in cases}
+class CaseWriter:
+    def __init__(self, writer: Writer, library: Library) -> None:
+        """`library` has the skills that a model is offered."""
+        self._writer, self._library = writer, library
         self.echoes: list[str] = []
         """Queries that were rejected for naming a skill or repeating its description."""
-        self.errors: list[str] = []
+
+    @property
+    def errors(self) -> list[str]:
+        return [error for _, error in self._writer.errors]
 
     async def requests(self, skill: Skill, number: int, seeds: Sequence[str] = ()) -> list[WrittenCase]:
-        shown = [_quoted(query, _SAMPLE_CHARACTERS) for query in seeds[:2]]
+        shown = [quoted(query, _SAMPLE_CHARACTERS) for query in seeds[:2]]
         examples = f"\nUsers have written: {', '.join(shown)}. Write new ones.\n" if shown else ""
-        task = _REQUESTS.format(skill=_quoted(entry(skill)), examples=examples, number=number, names=_names(skill))
+        task = _REQUESTS.format(skill=quoted(entry(skill)), examples=examples, number=number, names=_names(skill))
         queries = await self._ask(task, number, [skill])
         return [_case(skill.name, PARAPHRASE, "normal", query, Expect(skills=[skill.name])) for query in queries]
 
     async def near_misses(self, skill: Skill, number: int) -> list[WrittenCase]:
         """Requests for its nearest rival that sound like it. With no rival, requests that only sound like it."""
-        shown = _quoted(entry(skill))
+        shown = quoted(entry(skill))
         if rival := nearest(self._library, skill):
             task = _NEAR_MISSES.format(
-                skill=shown, rival=_quoted(entry(rival)), number=number, names=_names(rival, skill)
+                skill=shown, rival=quoted(entry(rival)), number=number, names=_names(rival, skill)
             )
         else:
             task = _LONE_NEAR_MISSES.format(skill=shown, number=number, names=_names(skill))
@@ -77,26 +70,16 @@ class QueryWriter:
 
     async def no_skill(self, number: int) -> list[WrittenCase]:
         sample = sorted(self._library, key=lambda skill: digest(skill.name))[:_SAMPLE]
-        shown = "\n".join(_quoted(entry(skill), _SAMPLE_CHARACTERS) for skill in sample)
+        shown = "\n".join(quoted(entry(skill), _SAMPLE_CHARACTERS) for skill in sample)
         queries = await self._ask(_NO_SKILL.format(skills=shown, number=number), number, [])
         return [_case("", NO_SKILL, "normal", query, Expect(skills=[])) for query in queries]
 
     def unseen(self, cases: Iterable[WrittenCase]) -> list[WrittenCase]:
-        """Those whose query no earlier case has. Call it in a fixed order, and not as the replies come in."""
-        new = []
-        for case in cases:
-            if (query := (case.query or "").casefold()) not in self._taken:
-                self._taken.add(query)
-                new.append(case)
-        return new
+        """Those that repeat no earlier case. Call it in a fixed order, and not as the replies come in."""
+        return [case for case in cases if self._writer.admit(" ".join(case.expect.skills or ()), case.query or "")]
 
     async def _ask(self, task: str, number: int, skills: list[Skill]) -> list[str]:
-        try:
-            async with self._turns:
-                queries = await write(self._model, task, "message", number)
-        except TrialError as error:
-            self.errors.append(str(error))
-            return []
+        queries = await self._writer.ask(skills[0].name if skills else "", task, number)
         echoing = [query for query in queries if any(echoes(query, skill) for skill in skills)]
         self.echoes += echoing
         return [query for query in queries if query not in echoing]
@@ -128,9 +111,5 @@ def _case(owner: str, how: str, kind: Kind, query: str, expect: Expect) -> Writt
     return WrittenCase(id=case_id(owner, how, query), kind=kind, query=query, expect=expect, tags=tags)
 
 
-def _quoted(text: str, most: int = _MOST_CHARACTERS) -> str:
-    return json.dumps(text[:most], ensure_ascii=False)
-
-
 def _names(*skills: Skill) -> str:
-    return " or ".join(_quoted(skill.name) for skill in skills)
+    return " or ".join(quoted(skill.name) for skill in skills)

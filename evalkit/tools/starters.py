@@ -16,7 +16,7 @@ from evalkit.retrieval.terms import words
 from evalkit.retrieval.texts import read, source_of
 from evalkit.tools.naming import names_skill, without_name
 
-_MOST = 6
+_ENOUGH, _MOST = 4, 6
 _MOST_TRIED = 24
 _FEWEST_WORDS = 2
 _CLAUSE_WORDS = 4
@@ -29,7 +29,7 @@ _LEAD = 1.3
 _FRAME = re.compile(
     r"^(?:.{0,30}?\b(?:use|used|trigger|triggers|triggered|activate|activates|invoke|load)"
     r"(?: (?:it|this|this skill|only|also|proactively))*"
-    r"(?: (?:whenever|when|if|for|to|on|with|includes?|phrases?|keywords?)\b:?|:|(?= before| after))"
+    r"(?: (?:whenever|when|once|if|for|to|on|with|includes?|phrases?|keywords?)\b:?|:|(?= before| after))"
     r"|(?:or |and )?(?:whenever|when)\b|this (?:skill|includes)\b|[a-z]+:)?\s*"
     r"(?:(?:(?:the |a )?users?|someone|you|they)(?: \w+ly)? (?:asks?|wants?|needs?|says?|mentions?|requests?)\b"
     r"(?: (?:to|for|about)\b)?|asked (?:to|for)\b)?"
@@ -51,7 +51,7 @@ _EDGES = " .,;:!、。…-—–*`()"
 def starters(library: Library, skill: Skill) -> list[str]:
     """A few that load the skill by a clear lead today. There may be none.
 
-    Phrases that name it come last, with the name cut out.
+    A phrase with the name cut out reads badly, so it is taken only where the others are too few.
     """
 
     def loads_it(query: str) -> bool:
@@ -61,9 +61,13 @@ def starters(library: Library, skill: Skill) -> list[str]:
         return scored.loading(library, ranking)[:1] == [skill.name] and ranking[0][1] >= _LEAD * best_other
 
     phrases = _phrases(skill)
+    whole = [phrase for phrase in phrases if not names_skill(phrase, skill)]
+    found = list(islice(filter(loads_it, _usable(whole)), _MOST))
+    if len(found) >= _ENOUGH:
+        return found
     cut = [without_name(phrase, skill).strip(_EDGES) for phrase in phrases if names_skill(phrase, skill)]
-    nameless = [phrase for phrase in (*phrases, *cut) if not names_skill(phrase, skill)]
-    return list(islice(filter(loads_it, _usable(nameless)), _MOST))
+    nameless = [phrase for phrase in cut if not names_skill(phrase, skill)]
+    return list(islice(filter(loads_it, _usable([*found, *nameless])), _MOST))
 
 
 def _usable(phrases: list[str]) -> list[str]:

@@ -4,7 +4,6 @@ A pull request writes the new description, and could word it to lead the writer 
 The others show the old library's descriptions, and of the new one only single words, in the order of the alphabet.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,15 +11,11 @@ from evalkit.core.skill import LISTED_FIELDS, Library, Skill
 from evalkit.gate.edits import SkillChange
 from evalkit.retrieval.rankers import neighbours, rank
 from evalkit.retrieval.terms import normalised, words
+from evalkit.workflows.writing import STYLE, quoted
 
 _MOST_BORDERS = 2
 _MOST_WORDS = 12
-_MOST_CHARACTERS = 1200
 
-_STYLE = (
-    "Write them as real users type, with concrete details, in the language of the quoted text. "
-    "Give each a different situation and different words."
-)
 _OWN = "A tool is described as: {description}\n\nWrite {number} messages from users who need this tool."
 _DROPPED = (
     "A tool is described as: {description}\n\nWrite {number} messages from users who need this part of it: {part}"
@@ -64,13 +59,10 @@ def more_like(queries: Sequence[str], losing: Skill) -> Aim:
     return _aim("a moving border", _OWN + _MORE, 5, losing, queries=list(queries[:3]))
 
 
-def _aim(name: str, template: str, number: int, skill: Skill | None, **texts: object) -> Aim:
+def _aim(name: str, template: str, number: int, skill: Skill | None, **texts: str | list[str]) -> Aim:
     texts["description"] = _text(skill)
-    quoted = {
-        key: json.dumps(text[:_MOST_CHARACTERS] if isinstance(text, str) else text, ensure_ascii=False)
-        for key, text in texts.items()
-    }
-    return Aim(name, template.format(number=number, **quoted) + "\n" + _STYLE, number, skill.key if skill else "")
+    task = template.format(number=number, **{key: quoted(text) for key, text in texts.items()})
+    return Aim(name, f"{task}\n{STYLE}", number, skill.key if skill else "")
 
 
 def _brought_closer(skill: Skill, added: list[str], old: Library) -> list[Skill]:

@@ -26,12 +26,12 @@ from evalkit.store.baseline import baseline_file
 from evalkit.workflows.aims import aims_at
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
-from evalkit.workflows.probing import calls_a_skill, changes_to_probe, is_probed, last_probed, writer_of
+from evalkit.workflows.probing import calls_a_skill, changes_to_probe, is_probed, last_probed, probe_writer
 from evalkit.workflows.pull_request import is_untouched
 from evalkit.workflows.sampling import policy_of
+from evalkit.workflows.writing import TOKENS_A_QUERY
 
 _IMAGINED_CHECKS = 15
-_TOKENS_A_QUERY = 25
 _UNSEEN = "That is a guess, and may be far too low: no baseline has the usage of your own agent."
 
 
@@ -152,13 +152,13 @@ def forecast(
         first_calls += project.settings.trials * turns
         calls, sent, received = calls + trials * turns, sent + trials * each.input, received + trials * each.output
     probes = None
-    if probed and writer_of(project):
+    if probed and probe_writer(project):
         aims = [aim for change in probed for aim in aims_at(change, last_probed(project))]
         queries, most = sum(aim.number for aim in aims), calls_a_skill(project) * len(probed)
         probes = {"skills": [change.key for change in probed], "calls": len(aims) + 2 * queries, "most_calls": most}
         calls += len(aims) + 2 * queries
-        sent += sum(estimate_tokens(aim.task) for aim in aims) + 2 * queries * (prompt + _TOKENS_A_QUERY)
-        received += 3 * queries * _TOKENS_A_QUERY
+        sent += sum(estimate_tokens(aim.task) for aim in aims) + 2 * queries * (prompt + TOKENS_A_QUERY)
+        received += 3 * queries * TOKENS_A_QUERY
     usage = Usage(input=round(sent), output=round(received))
     return {
         "format": 1,

@@ -1,14 +1,9 @@
 """Have a model write queries that are aimed at the change, and see which of them it moves."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Sequence
 
-from msgspec import structs
-
 from evalkit._util.digest import digest
-from evalkit._util.errors import TrialError
-from evalkit.agent.writer import write
 from evalkit.config.settings import ModelSettings
 from evalkit.core.findings import Finding
 from evalkit.core.notes import Probed, Unprobed, Untouched
@@ -17,14 +12,13 @@ from evalkit.core.skill import Library
 from evalkit.gate.edits import SkillChange, skill_changes
 from evalkit.gate.probes import Allowance, Probe, ProbeTest
 from evalkit.replay.runner import Runner
-from evalkit.retrieval.terms import normalised, words
 from evalkit.workflows.aims import Aim, aims_at, more_like
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
+from evalkit.workflows.writing import Writer, writer_of
 
 CALLS_A_SKILL = 150
 _MOST_CHARACTERS = 600
-_NEAR_COPY = 0.8
 
 
 def last_probed(project: Project) -> Library:
@@ -57,14 +51,8 @@ def is_probed(project: Project, options: Options) -> bool:
     return options.gate and not (options.shard or is_partial or is_untouched or project.guests)
 
 
-def writer_of(project: Project) -> ModelSettings | None:
-    settings = project.settings
-    if not settings.probes:
-        return None
-    if settings.writer or not project.router.calls_model:
-        return settings.writer
-    # A limit that suits a pick would cut the queries off.
-    return structs.replace(settings, max_output_tokens=None) if settings.max_output_tokens else settings
+def probe_writer(project: Project) -> ModelSettings | None:
+    return writer_of(project) if project.settings.probes else None
 
 
 def calls_a_skill(project: Project) -> int:
@@ -74,22 +62,27 @@ def calls_a_skill(project: Project) -> int:
 async def probe(project: Project, runner: Runner) -> list[Finding]:
     if not (changes := changes_to_probe(project)):
         return []
-    if (settings := writer_of(project)) is None:
+    if (settings := probe_writer(project)) is None:
         why = "this router has no model to write them. Set `[writer]`" if project.settings.probes else "they are off"
         return [_unprobed(project, change, why, by_choice=True) for change in changes]
     old, allowance = last_probed(project), Allowance(runner, calls_a_skill(project) * len(changes))
-    writer = _Writer(runner, settings, allowance, [case.query or "" for case in project.cases])
+    writer = Writer(runner, settings, project.cases)
+
+    async def write(aims: Sequence[tuple[str, Aim]]) -> list[Probe]:
+        aims = aims[: allowance.left]
+        allowance.left -= len(aims)
+        runner.watch.stage("Writing probes", len(aims))
+        return await _written(writer, aims)
 
     async def write_more(moving: Sequence[Probe]) -> list[Probe]:
-        return await writer.write(
-            [(moving[0].edited, more_like([each.query for each in moving], old.by_key[moving[0].was or ""]))]
-        )
+        aim = more_like([each.query for each in moving], old.by_key[moving[0].was or ""])
+        return await write([(moving[0].edited, aim)])
 
     test = ProbeTest(old, project.library, project.router.view, {change.key for change in changes}, allowance)
-    first_round = await writer.write([(change.key, aim) for change in changes for aim in aims_at(change, old)])
+    first_round = await write([(change.key, aim) for change in changes for aim in aims_at(change, old)])
     found: list[Finding] = [*await test.run(first_round, write_more)]
 
-    problems = writer.errors | {each.edited: error for each, error in test.errors}
+    problems = dict(writer.errors) | {each.edited: error for each, error in test.errors}
     unsettled = {each.edited: error for each, error in test.unsettled}
     for change in changes:
         kept = sum(each.edited == change.key and bool(each.was) for each in test.probes)
@@ -116,43 +109,12 @@ def _unprobed(
     )
 
 
-class _Writer:
-    def __init__(self, runner: Runner, settings: ModelSettings, allowance: Allowance, cases: Sequence[str]) -> None:
-        self._runner, self._settings, self._allowance = runner, settings, allowance
-        self._asked = {query.casefold() for query in cases}
-        self._written: dict[str, list[set[str]]] = defaultdict(list)
-        self.errors: dict[str, str] = {}
-        """By the skill that the request was about."""
-
-    async def write(self, aims: Sequence[tuple[str, Aim]]) -> list[Probe]:
-        """The first query of each request, then the second of each, so that a small allowance reaches every aim."""
-        aims = aims[: self._allowance.left]
-        self._allowance.left -= len(aims)
-        self._runner.watch.stage("Writing probes", len(aims))
-        turns = asyncio.Semaphore(self._runner.settings.concurrency)
-
-        async def ask(skill: str, aim: Aim) -> list[str]:
-            try:
-                async with turns:
-                    return await write(self._runner.access.model(self._settings), aim.task, "message", aim.number)
-            except TrialError as error:
-                self.errors[skill] = str(error)
-                return []
-
-        replies = await asyncio.gather(*(ask(skill, aim) for skill, aim in aims))
-        placed = [
-            (place, Probe(query[:_MOST_CHARACTERS], aim.name, skill, aim.written_for))
-            for (skill, aim), queries in zip(aims, replies, strict=True)
-            for place, query in enumerate(queries)
-        ]
-        return [each for _, each in sorted(placed, key=lambda pair: pair[0]) if self._is_new(each)]
-
-    def _is_new(self, probe: Probe) -> bool:
-        """A near copy would cost calls, and count one query as two."""
-        own = {word.term for _, word in words(normalised(probe.query))}
-        is_copy = any(len(own & other) >= _NEAR_COPY * len(own | other) for other in self._written[probe.edited])
-        if is_copy or probe.query.casefold() in self._asked:
-            return False
-        self._asked.add(probe.query.casefold())
-        self._written[probe.edited].append(own)
-        return True
+async def _written(writer: Writer, aims: Sequence[tuple[str, Aim]]) -> list[Probe]:
+    """The first query of each request, then the second of each, so that a small allowance reaches every aim."""
+    replies = await asyncio.gather(*(writer.ask(skill, aim.task, aim.number) for skill, aim in aims))
+    placed = [
+        (place, Probe(query[:_MOST_CHARACTERS], aim.name, skill, aim.written_for))
+        for (skill, aim), queries in zip(aims, replies, strict=True)
+        for place, query in enumerate(queries)
+    ]
+    return [each for _, each in sorted(placed, key=lambda pair: pair[0]) if writer.admit(each.edited, each.query)]

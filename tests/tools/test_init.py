@@ -305,3 +305,22 @@ def test_the_config_keeps_the_model_but_no_slip_and_no_key(bare, server):
     assert "ANTHROPIC_API_KEY" in config
     assert "k3y" not in config + out
     assert bare.ok("init", "--model", "other").out.splitlines()[-1] == "Next: evalkit run --model other"
+
+
+@pytest.mark.parametrize("command", [("init", "--yes"), ("generate",)])
+def test_the_writer_drops_near_copies_and_is_held_by_no_limit_for_picks_or_probes(bare, server, monkeypatch, command):
+    queries = ["standup is in five, help me out", "help me out, standup is in five!", "late for standup"]
+    monkeypatch.setitem(WRITTEN, "daily", queries)
+    bare.config('model = "scripted"\nprobes = false\nmax_output_tokens = 17\n')
+    bare.ok(*command)
+    cases = cases_in(bare, "guards" if "init" in command else "generated")
+    assert [case["query"] for case in cases if case["id"].startswith("daily-paraphrase")] == queries[::2]
+    limits = {(17 in asked.body.values(), "You help to test" in asked.system) for asked in server.requests}
+    assert limits - {(True, False)} == {(False, True)}
+
+
+def test_a_name_is_cut_out_of_a_phrase_only_where_the_others_are_too_few():
+    few = "Plays background music, jingles and short fanfares."
+    assert starters_of(few, name="music") == ["Plays background, jingles and short fanfares"]
+    many = f'{few} Use for "drum loop", "piano chords", "bass line" or "choir harmony".'
+    assert starters_of(many, name="music") == ["drum loop", "piano chords", "bass line", "choir harmony"]
