@@ -80,6 +80,11 @@ class Copy:
         return writing_of(self.skill.description)
 
     @cached_property
+    def _is_in_english(self) -> bool:
+        """A translator may leave the description as it was."""
+        return self.writing == "english" and writing_of(self.skill.body) == "english"
+
+    @cached_property
     def name_ending(self) -> Ending:
         ending = self._ending(self.skill.name)
         return ending if ending.rest else Ending("", self.skill.name)
@@ -116,6 +121,8 @@ class Copy:
         """`de/tax` in German may translate `tax` or `en/tax`. Beside `fr/tax` alone it may be about another country."""
         if self.language in ("", other.language):
             return False
+        if self._is_in_english and not _alike(self.skill, other.skill):
+            return False  # `ja/grammar` and `ko/grammar` are about those languages.
         if self._path.is_translated:
             # A translation's folder often leaves out the original's category.
             return self.place <= other.place and (other.may_be_the_original or other._path.is_translated)

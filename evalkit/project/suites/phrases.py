@@ -28,9 +28,12 @@ _FULL_STOP = rf"(?=\W*$|[;:.] | ?[(—–]| -| (?:here|because|since|at all|inst
 _END = rf"(?:{_FULL_STOP}|(?=, | (?:and|but)\b))"
 """The same after words that can take no object, unlike "does not select, rename or delete files"."""
 _NO_OBJECT = rf"(?:{_FULL_STOP}|(?= (?:for|on|as|when|in|by)\b| or \w+{_END})|(?<=ed){_END})"
+_NO_MORE_VERBS = r"(?!, \w+,? or \w+ \w)"
+"""Not as in "does not trigger, rename or replace a job"."""
 _IN_PART = r"(?:['’]s|\w| (?:with|in|until|before|twice|again|more|itself|recursively)\b)"
 _EITHER = f"[{OWN}{WORD}]"
-_SUBJECT = rf"(?:{OWN}|^\W*skill\b) (?:\w+ ){{0,2}}\w*{_NOT} {_WRONGLY}(?:be |been |get )?{_WRONGLY}{_OR}"
+_IT = rf"(?:{OWN}|(?:^\W*|[:;] )skill\b)"
+_SUBJECT = rf"{_IT} (?:\w+ ){{0,2}}\w*{_NOT} {_WRONGLY}(?:be |been |get )?{_WRONGLY}{_OR}"
 _NO_SUBJECT = rf"^\W*(?:(?:the agent|agent|it|should|must|does|do|did|is) ?)*{_NOT} (?:be )?"
 
 THE_SKILL = _any(
@@ -44,19 +47,26 @@ RULED_OUT = _any(
     rf"{_NOT} {_WRONGLY}{_OR}(?:{_WAKE}|invok\w*) (?:the )?{OWN} (?:for|on|just|merely)\b",
     # X is not invoked. X does not apply here.
     rf"{_SUBJECT}(?:{_FIRE}|apply)(?: or \w+)?{_FULL_STOP}",
-    rf"{_SUBJECT}(?:{_WAKE}|{_FIRE}(?<=ed)|applied|used|needed|required|applicable|relevant)(?: or \w+)?{_END}",
+    rf"{_SUBJECT}(?:{_FIRE}(?<=ed)|applied|used|needed|required|applicable|relevant)(?: or \w+)?{_END}",
+    rf"{_SUBJECT}{_WAKE}{_NO_MORE_VERBS}(?: or \w+)?{_END}",
+    rf"{_SUBJECT}(?:expected|supposed|meant|intended) to (?:be )?(?:{_FIRE}|used|apply){_FULL_STOP}",
+    rf"{OWN} (?:should|must|is to) be (?:skipped|ignored|bypassed|left (?:alone|out)){_END}",
+    rf"\b(?:should|must) (?:skip|ignore|bypass) (?:the )?{OWN}{_END}",
+    rf"(?:^\W*|{_IT} )(?:activation|triggering|invocation) is(?: not|n['’]t) (?:expected|wanted|needed){_END}",
     rf"{_SUBJECT}(?:{_WAKE} (?:for|on)|the (?:right|correct)|take over|handle {_THIS_CASE}{_END})\b",
     rf"{WORD} (?:\w+ )?\w*{_NOT} (?:be )?{_WAKE}{_END}",
     rf"{_NOT} (?:be )?handled by (?:the )?{OWN}",
     # Should not trigger. Trigger: no.
-    rf"{_NO_SUBJECT}(?:(?:trigger|activat)\w*{_END}|(?:fired?|invoked?)\W*$)",
+    rf"{_NO_SUBJECT}(?:(?:trigger|activat)\w*{_NO_MORE_VERBS}{_END}|(?:fired?|invoked?)\W*$)",
     rf"^\W*(?:expects? )?(?:no (?:skill )?(?:trigger|activation)|nothing should {_WAKE}){_END}",
     r"^\W*(?:should_not|no)[_-](?:trigger|activate)\b",
     rf"^\W*(?:should[ _])?(?:triggers?|activates?)\W{{0,3}}[:=]\W{{0,3}}(?:no|false){_END}",
-    rf"{OWN} (?:\w+ )?(?:stay|remain)s? (?:silent|inactive|dormant|quiet|unloaded|out of (?:it|this|the way)){_END}",
+    rf"{_IT} (?:\w+ )?(?:stay|remain)s? "
+    rf"(?:silent|inactive|dormant|quiet|idle|off|un(?:used|{_FIRE})|out of (?:it|this|the way)){_END}",
     # ..., not X.
     rf"\b(?:instead of|rather than|not(?: a (?:job|task) for)?) (?:using |loading )?(?:the )?{OWN}(?=\W*$|[,.;)])",
-    rf"\bno (?:{OWN}|skills?) (?:is |should |must |needs to |was |gets )?(?:be )?"
+    rf"{OTHER},? (?:and )?(?:not|rather than|instead of) this one{_FULL_STOP}",
+    rf"\b(?:no|none of (?:the|these|our)) (?:{OWN}|skills?) (?:is |are |should |must |needs to |was |gets )?(?:be )?"
     rf"(?:{_FIRE}|used|needed|required){_END}",
     rf"{_NOT} {_OR}{_USE} (?:any|a) skills?{_END}",
     rf"(?:不|未|无需|避免|没有)(?:应该?|得|要|会|需要?)?被?(?:触发|激活|调用|加载|使用|启用) ?{OWN}(?!\s*[的之])",
@@ -72,7 +82,11 @@ AGAINST = _any(
     rf"{_SUBJECT}(?:{_FIRE}|appl(?:y|ied)){_NO_OBJECT}",
     rf"{_SUBJECT}(?:used|needed|applicable|relevant|appropriate|meant|for this)\b",
     rf"{_EITHER} is (?:irrelevant|unnecessary|inappropriate|the wrong|not (?:invoked|loaded|needed))\b",
-    rf"{_NO_SUBJECT}{_WAKE}{_NO_OBJECT}",
+    rf"(?:{_NO_SUBJECT}|{_SUBJECT}){_WAKE}(?:{_NO_OBJECT}|,)",
+    rf"{_NOT} (?:what|something|anything) (?:that )?(?:the )?{OWN} (?:is|was|does|handles|covers|should)\b",
+    rf"{OWN} (?:\w+ ){{0,3}}(?:is|would be) (?:an? )?(?:wrong|incorrect|mistake|false positive|overkill){_END}",
+    rf"{OWN} (?:is|was|gets|goes) (?:skipped|ignored|bypassed|un(?:used|needed|{_FIRE})){_END}",
+    rf"\b(?:wrong|incorrect|mistake) to {_USE} (?:the )?{OWN}(?!{_IN_PART})",
     rf"{_NOT} (?:an? |the )?{_EITHER} (?:task|request|question|query|job|use case)\b",
     rf"\b(?:instead of|rather than|not(?: a (?:job|task) for)?) (?:using |loading )?(?:the )?{WORD}(?=\W*$|[,.;)])",
     rf"\bno (?:(?!other|additional|further)\w+ )?(?:{OWN}|skills?) (?:\w+ ){{0,2}}(?:{_FIRE}|used|needed|required)",
@@ -90,6 +104,7 @@ MARKED_NEGATIVE = _any(
     # Negative case: ...
     r"^\W*(?:this is an? )?(?:negative(?: (?:case|example|eval))?|decoy|distractor|near[- ]miss)(?= ?[:.(—–]| -|$)",
     r"\bnegative (?:control|trigger)\b(?! (?:group|well|sample|sequence|gene))(?=\W*$| ?[:.(—–-]| (?:case|test))",
+    rf"\bis an? (?:negative (?:case|example|eval)|decoy|distractor|near[- ]miss) for (?:the )?{OWN}",
     r"^\W*(?:负例|反例|负向用例)",
 )
 WANTED = _any(
