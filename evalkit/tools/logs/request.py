@@ -55,6 +55,8 @@ class Request(Struct, gc=False):
     """The user interrupted it, perhaps because of the skill that it picked."""
     unfinished: str = ""
     """Earlier messages that the agent had not finished with, and for which it may yet load a skill."""
+    opener: str = ""
+    """The conversation's first message, if no skill has loaded since."""
     intact: bool = True
     """False if a load could be missing from the log."""
     opaque: bool = False
@@ -65,6 +67,8 @@ class Request(Struct, gc=False):
     worked: tuple[str, ...] = ()
 
     def follow(self, earlier: Request) -> None:
+        if not earlier.loads:
+            self.opener = earlier.query if earlier.opening else earlier.opener
         if earlier.stopped or not earlier.answered:
             self.unfinished = f"{earlier.query[:_MOST_CARRIED]} {earlier.unfinished}"[:_MOST_CARRIED].strip()
 

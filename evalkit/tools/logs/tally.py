@@ -78,7 +78,9 @@ class Tally:
                     self._count(name, ours, how)
             if (request.query or loads) and self._is_news(request):
                 picks = tuple(dict.fromkeys(ours for _, ours, how in loads if ours and how == "chosen"))
-                reason = _unfit(request, picks, offered) or self._not_its_own(request, picks)
+                reason = _unfit(request, picks, offered)
+                if not reason and (reason := self._not_its_own(request, picks)):
+                    self._withdraw_no_skill(request.opener)
                 if reason := reason or self._consider(request, picks):
                     self.passed_over[reason] += 1
                     self._textless |= {} if request.query else {hash(request.key): reason}
@@ -143,6 +145,18 @@ class Tally:
         about = terms(f"{skill.name} {skill.description} {skill.when_to_use}")
         is_its_own = len(about & terms(request.query)) > len(about & terms(request.unfinished))
         return "" if is_its_own else "the skill may have loaded for an earlier message"
+
+    def _withdraw_no_skill(self, query: str) -> None:
+        """The agent asked "Shall I?" and loaded a skill on the reply, so the first message may well have needed it."""
+        known = self.candidates.get(key := wording(query))
+        if not known or () not in known.picks:
+            return
+        known.picks = dict(Counter(known.picks) - Counter([()]))
+        self.passed_over["a skill loaded after the user's reply"] += 1
+        if known.picks:
+            self.passed_over -= Counter(["repeats"])
+        else:
+            del self.candidates[key]
 
     def _consider(self, request: Request, picks: tuple[str, ...]) -> str:
         if not (key := wording(request.query)):
