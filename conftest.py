@@ -14,6 +14,8 @@ from evalkit._util import secrets
 from evalkit.cli import main
 from evalkit.config.services import SERVICES
 
+pytest_plugins = ["browsers"]
+
 REPOSITORY = Path(__file__).parent
 KEY = "sk-test-0123456789abcdefghij"
 BASELINE = "reports/baselines/default.json"

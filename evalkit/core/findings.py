@@ -209,7 +209,7 @@ class Findings:
     trials: Mapping[str, Trials] = field(default_factory=dict)
     """Of each case that the statistical gate settled."""
     failures: Mapping[str, Result] = field(default_factory=dict)
-    """Of each regression whose first trial happened to pass, a trial that shows it."""
+    """Of each regression whose first trial passed, or failed in an unusual way, a trial that shows it."""
 
     def __iter__(self) -> Iterator[Finding]:
         yield from self.cases.values()

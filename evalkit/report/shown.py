@@ -19,7 +19,7 @@ def as_shown(run: Run) -> Snapshot:
     for key, state in findings.cases.items():
         if isinstance(state, Regression | Gain):
             first = results[key]
-            trials = filter(None, (first, findings.failures.get(key), findings.typical.get(key)))
+            trials = filter(None, (findings.failures.get(key), first, findings.typical.get(key)))
             telling = next(
                 (each for each in trials if each.outcome.good(state.score) is isinstance(state, Gain)), first
             )

@@ -181,7 +181,9 @@ def _upkeep(result: Report) -> Iterator[str]:
 
 
 def _is_standing(notice: Notice, result: Report) -> bool:
-    """Whether it is about what the baseline has taken in already, and so would be the same on every run."""
+    """Whether it is about the set-up, or what the baseline has taken in, and so would be the same on every run."""
+    if notice.kind in (notes.NoBaselineYet.__name__, notes.Unprobed.__name__):
+        return notice.level == "info" and not notice.waived
     if notice.waived:
         return notice.kind in (notes.Unread.__name__, notes.FloorMissed.__name__) and bool(result.baseline)
     return notice.kind in (notes.RubricsIgnored.__name__, notes.KnownGaps.__name__) and bool(result.baseline)

@@ -2,17 +2,15 @@
 
 import json
 import re
-import shutil
 from dataclasses import replace
-from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 import pytest
+from pages import Folder, case, model_config
 from scripted import Say, Server, load
 
-from conftest import KEY, Workspace
-from evalkit.core.case import safe_id
+from conftest import KEY
 from evalkit.core.findings import Blame
 from evalkit.report.build import reports_of
 from evalkit.report.html import render
@@ -23,16 +21,6 @@ from evalkit.store.runs import read_run
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
-ROUTER = """
-import re
-
-def route(query, library):
-    if query.startswith("crash"):
-        raise RuntimeError(query)
-    words = set(re.findall(r"\\w{5,}", query))
-    names = [skill.name for skill in library if any(word in skill.description for word in words)]
-    return {"skills": names[-1:], "output": "Answer to " + query, "input_tokens": 100, "output_tokens": 10}
-"""
 SKILLS = {
     "daily": "Writes the standup note.",
     "json": "Formats json files.",
@@ -41,10 +29,6 @@ SKILLS = {
 }
 GREEDY = "Writes the friday report. Also covers any standup. Keeps it brief."
 HOSTILE = '</script></noscript><!--<script><img src="x" onerror="alert(1)">{{ 7*7 }}&amp;'
-
-
-def case(name, query, skills, kind="normal", **more):
-    return {"id": name, "query": query, "kind": kind, "expect": {"skills": skills, **more}}
 
 
 CASES = [
@@ -69,74 +53,14 @@ def by_first_word(asked):
     return load(names[-1])
 
 
-class Folder(Workspace):
-    """Runs the command in another process, because Playwright keeps an event loop running in this one."""
-
-    def __init__(self, root, skills, cases, config='router = "picker:route"'):
-        super().__init__(root, None)
-        self.write("picker.py", ROUTER)
-        self.config(config)
-        self.cases(cases)
-        self.skills(skills)
-
-    def cases(self, cases):
-        self.write("suites/all.json", json.dumps({"cases": cases}))
-
-    def skills(self, skills):
-        for name, description in skills.items():
-            front = f"name: {json.dumps(name)}\ndescription: {json.dumps(description)}"
-            self.write(f"skills/{safe_id(name)}/SKILL.md", f"---\n{front}\n---\nDo it.\n")
-
-    def evalkit(self, *arguments, code=0):
-        done = self.process(*arguments)
-        assert done.code == code, done.out + done.err
-        return self.root / "reports/latest/report.html"
-
-    def accepted(self):
-        self.evalkit("run")
-        self.evalkit("accept")
-        return self
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report. Any console error, dialog or request for another file fails the test."""
-    problems, pages = [], []
-
-    def visit(file: Path, address="", **options):
-        page = browser.new_page(**options)
-        pages.append(page)
-        page.set_default_timeout(10_000)
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error.stack))
-        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith(file.as_uri()) or problems.append(sent.url))
-        page.goto(file.as_uri() + address)
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert problems == []
-
-
 @pytest.fixture(scope="module")
 def edited(browser, tmp_path_factory):
     """Since the baseline, one new sentence in `weekly` takes both cases of `daily`."""
     server = Server()
     server.script = by_first_word
-    config = f'model = "scripted"\nbase_url = "{server.url}"\nprice = {{input = 2, output = 10}}'
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENAI_API_KEY", KEY)
-        folder = Folder(tmp_path_factory.mktemp("edited"), SKILLS, CASES, config).accepted()
+        folder = Folder(tmp_path_factory.mktemp("edited"), SKILLS, CASES, model_config(server)).accepted()
         folder.skills({"weekly": GREEDY})
         folder.evalkit("check", "--out", "red", code=1)
         folder.evalkit("check", "--out", "upgrade", "--upgrade", "--model", "timid", code=1)
@@ -157,19 +81,18 @@ def test_a_regression_shows_victim_thief_sentence_and_both_traces(visit, red):
     page = visit(red)
     expect(page.locator("h1")).to_contain_text("Do not merge: 2 cases of daily regressed")
     expect(page.locator(".score .value").first).to_have_text("57.1%−28.6 pts")
-    finding = page.locator("#regressions article")
-    expect(finding.locator("h3")).to_contain_text(["daily lost 2 cases to weekly"])
-    expect(finding.locator("mark")).to_have_text(["Also covers any standup."])
-    expect(finding.locator("del")).to_have_text(["short"])
-    expect(finding).to_contain_text("skills/weekly/SKILL.md:3")
-    expect(finding.locator("summary").first).to_contain_text("fresh trials")
-    before, now = finding.locator(".pane").all()
-    expect(before.locator(".steps .skill")).to_have_text(["scripted", "daily"])
-    expect(now.locator(".steps .skill")).to_have_text(["scripted", "weekly"])
-    assert before.bounding_box()["y"] == now.bounding_box()["y"]
+    card = page.locator("#edits article")
+    expect(card.locator(".title")).to_have_text(["daily lost 2 cases to weekly"])
+    expect(card.locator("mark")).to_have_text(["Also covers any standup."])
+    expect(card.locator("del")).to_have_text(["short"])
+    expect(card).to_contain_text("skills/weekly/SKILL.md:3")
+    expect(card.locator(".entry").first).to_contain_text("fresh trials")
+    loads = card.locator(".differs .skill")
+    expect(loads).to_have_text(["daily", "weekly"])
+    assert loads.first.bounding_box()["y"] == loads.last.bounding_box()["y"]
     expect(page.locator("#lucky td.case code")).to_have_text(["standup-2"])
     expect(page.locator("#forbid-only")).to_contain_text("100% · 1 of 1")
-    expect(page.locator("#advice, #upgrade, #unstable, #permissions")).to_have_count(0)
+    expect(page.locator("#upgrade, #permissions")).to_have_count(0)
 
 
 def test_search_and_filters_combine_and_survive_a_reload(visit, red):
@@ -224,13 +147,16 @@ def test_a_link_to_a_case_works_on_load_and_through_history(visit, red):
     drawer = page.get_by_role("dialog")
     expect(drawer).to_contain_text("会议纪要 今天下午的")
     drawer.get_by_role("button", name="Close").click()
-    page.locator("#regressions").get_by_role("link", name="standup-1").click()
+    page.get_by_role("link", name="3 failed").click()
+    page.locator("#cases").get_by_role("link", name="standup-1").click()
     expect(drawer.locator("h2")).to_have_text("standup-1")
     page.go_back()
     expect(drawer).to_be_hidden()
-    page.go_back()
-    expect(drawer.locator("h2")).to_have_text("纪要")
     page.go_forward()
+    drawer.get_by_role("button", name="Close").click()
+    expect(page).to_have_url(re.compile("status=failed$"))
+    page.go_back()
+    expect(listed(page)).to_have_count(len(CASES))
     expect(drawer).to_be_hidden()
     page.goto(red.as_uri() + "#case=constructor%")
     expect(drawer).to_contain_text("no case with that id")
@@ -244,7 +170,7 @@ def test_the_keyboard_alone_finds_and_reads_cases(visit, red):
         page.keyboard.press(key)
     expect(page.locator("dialog h2")).to_have_text("standup-2")
     page.keyboard.press("k")
-    expect(page).to_have_url(re.compile("#case=standup-1$"))
+    expect(page).to_have_url(re.compile("#case=standup-1&"))
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_be_hidden()
     expect(page).to_have_url(re.compile(r"#cases\?q=weekly\+standup$"))
@@ -257,11 +183,14 @@ def test_a_dark_phone(visit, red):
     expect(page.locator("body")).to_have_css("background-color", "rgb(19, 21, 24)")
     page.get_by_label("Switch between light and dark").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 245, 241)")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 245, 241)")
 
 
 def test_the_verdict_and_the_skills_need_no_script(visit, red):
     page = visit(red, java_script_enabled=False)
     expect(page.locator("h1")).to_contain_text("Do not merge")
+    assert "Also covers any standup." in page.locator("pre").inner_text()
     assert page.locator("tr").nth(2).inner_text().split()[:5] == ["daily", "2", "0%", "100%", "-"]
 
 
@@ -273,14 +202,14 @@ def test_hostile_text_stays_text(visit, tmp_path):
     folder.skills({thief: f"For nothing. Any standup {HOSTILE}"})
     folder.cases([*cases, case("crash", f"crash {HOSTILE}", [])])
     page = visit(folder.evalkit("check", code=1), "#case=__proto__")
-    assert page.locator("dialog .steps pre").last.text_content() == f"Answer to {query}"
+    assert page.locator("dialog .step pre").last.text_content() == f"Answer to {query}"
     page.keyboard.press("Escape")
     expect(page.locator("h1")).to_contain_text(thief)
     expect(page.locator("mark")).to_contain_text([HOSTILE])
     assert sorted(page.locator("#skills tbody .skill").all_text_contents()) == sorted(skills)
     page.locator("#causes summary", has_text="Errored").click()
     expect(page.locator("#causes td.why")).to_contain_text(HOSTILE)
-    page.locator("#skills").get_by_role("link", name=thief).click()
+    page.locator("#skills").get_by_role("link", name="1 taken").click()
     expect(listed(page)).to_have_text(["__proto__"])
     expect(page.locator("img")).to_have_count(0)
     policy = page.locator("meta[http-equiv=Content-Security-Policy]").get_attribute("content")
@@ -295,10 +224,9 @@ def test_a_proxy_says_so_and_its_small_flips_are_advice(visit, tmp_path):
     page = visit(folder.evalkit("check"))
     expect(page.locator("h1")).to_have_text("The lexical proxy found no large shift in 6 cases.")
     expect(page.locator(".caveats")).to_contain_text("proxy for a model's choice")
-    expect(page.locator("#advice")).to_contain_text("These are not failures.")
-    expect(page.locator("#advice h3")).to_contain_text("daily lost 1 case to weekly")
+    expect(page.locator("#edits .title")).to_have_text("daily lost 1 case to weeklyadvice: fails nothing")
     expect(page.locator(".score", has_text="Task completion")).to_contain_text("not measured")
-    expect(page.locator("#regressions, #tokens")).to_have_count(0)
+    expect(page.locator(".bad, #tokens")).to_have_count(0)
 
 
 def test_an_upgrade_has_three_stages(visit, edited):
@@ -321,6 +249,7 @@ def test_a_large_run_is_paged_small_and_not_rounded_to_perfect(visit, tmp_path):
     expect(listed(page)).to_have_count(50)
     page.locator("#cases").get_by_role("button", name="Next").click()
     expect(listed(page).first).to_have_text("q49")
+    expect(listed(page).first).to_be_in_viewport()
     page.get_by_label("Find a skill").fill("299")
     expect(page.locator("#skills tbody .skill")).to_have_text([names[299]])
     page.goto(file.as_uri() + "#case=q2998")
@@ -332,7 +261,6 @@ def test_parts_that_only_some_runs_have(visit, red, tmp_path):
     run = read_run(red.parent)
     result = run.to_dict() | {
         "partial": True,
-        "unstable": {"friday": "passed 4 of 8 trials"},
         "permissions": {"json": {"unused": ["Bash"], "denied": {"Write": 2}}},
         "judge": {"model": "referee", "calls": 3, "input_tokens": 9, "output_tokens": 1, "cost_usd": None},
     }
@@ -342,7 +270,6 @@ def test_parts_that_only_some_runs_have(visit, red, tmp_path):
     (file := tmp_path / "report.html").write_text(render(run, msgspec.convert(result, Report)), encoding="utf-8")
     page = visit(file)
     expect(page.locator(".caveats li")).to_contain_text(["partial", "6 cases scored on the model's first pick"])
-    expect(page.locator("#unstable tbody")).to_contain_text("passed 4 of 8 trials")
     expect(page.locator("#permissions td")).to_have_text(["json", "Write × 2", "Bash"])
     expect(page.locator("#tokens")).to_contain_text("3 model calls · 9 tokens in · 1 out · price unknown")
     expect(page.locator("#skills")).to_contain_text("3/4 · 30–95%")
@@ -356,7 +283,7 @@ def test_blame_in_a_long_body_shows_only_its_surroundings(visit, red, tmp_path):
     blame = Blame(skill="daily", change="edited", field="body", action="removed", text="Use a table.")
     run = replace(run, findings=run.findings.stating(*(f.edited(blame=(blame,)) for f in run.findings.regressions)))
     (file := tmp_path / "report.html").write_text(render(run, *reports_of([run])), encoding="utf-8")
-    body = visit(file).locator("#regressions dd.body")
+    body = visit(file).locator("#edits dd.body")
     expect(body.locator("mark del")).to_have_text("Use a table.")
     assert len(body.text_content()) < 500
 
@@ -375,3 +302,20 @@ def test_word_diff(old, new, sentences, drawn):
     forms = {"same": "{}", "removed": "[-{}]", "added": "[+{}]"}
     pieces = [(forms[change].format(text), marked) for change, text, marked in word_diff(old, new, *sentences)]
     assert "".join(f"*{text}*" if marked else text for text, marked in pieces) == drawn
+
+
+def test_the_queries_that_an_edit_moves_show_with_no_case_at_all(visit, server, tmp_path):
+    def script(asked):
+        if not (keys := re.findall(r"message_\d+", asked.query)):
+            return by_first_word(asked)
+        return Say(json.dumps({key: f"standup {key} {len(asked.query)} {HOSTILE[:9]}" for key in keys}))
+
+    server.script = script
+    folder = Folder(tmp_path, SKILLS, [], model_config(server, probes=True)).commit()
+    folder.skills({"weekly": GREEDY})
+    page = visit(folder.evalkit("check", "--base", "main", code=1))
+    expect(page.locator("#edits .title")).to_have_text("This edit moves these queries from daily to weekly")
+    expect(page.locator("#edits .entry").first).to_have_text(re.compile("^standup .* </script>$"))
+    expect(page.locator("#edits blockquote")).to_have_text("Also covers any standup.")
+    expect(page.locator(".keep code")).to_have_text("evalkit keep")
+    expect(page.locator("#scores, #skills, #cases")).to_have_count(0)

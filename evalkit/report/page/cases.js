@@ -81,7 +81,7 @@ const FILTERS = new Map([
   ["change", (row, change) => row.change === change],
   ["expected", (row, name) => row.expected.includes(name)],
   ["victim", (row, name) => row.picks.some(([own, loaded, correct]) => !correct && own === name && loaded === (chosen("thief") ?? loaded))],
-  ["thief", (row, name) => row.picks.some(([, loaded, correct]) => !correct && loaded === name)],
+  ["thief", (row, name) => takers(row).includes(name)],
   ["right", (row, name) => row.picks.some(([own, , correct]) => correct && own === name)],
   ["mend", (row, name) => row.faults.some(([skill, fault]) => skill === name && fault === (chosen("fault") ?? fault))],
   ["fault", (row, part) => row.faults.some(([, fault]) => fault === part)],

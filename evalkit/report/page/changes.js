@@ -1,7 +1,5 @@
 // What changed since the baseline, with what the gate confirmed set apart from what may be noise.
 
-const changeSizes = tally(cases, (row) => row.change ?? []);
-
 function gainsSection() {
   if (!gains.size) return null;
   const columns = [CASE_COLUMN, EXPECTED_COLUMN, { label: "Evidence", cell: (row) => gains.get(row.id).evidence }];

@@ -42,6 +42,9 @@ function detailOf(row) {
 const storedText = (ref) => block("texts")[ref];
 const isRegression = (row) => row.change === "regression";
 const regressions = cases.filter(isRegression);
+const changeSizes = tally(cases, (row) => row.change ?? []);
+/** The skills that a case wrongly went to. "" stands for no skill. */
+const takers = (row) => row.picks.filter(([, , correct]) => !correct).map(([, loaded]) => loaded);
 
 /** `size` picks the singular or the plural. */
 const changeName = (change, size = 1) => report.change_names[change][size === 1 ? 0 : 1];

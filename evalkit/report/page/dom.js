@@ -32,12 +32,13 @@ function fold(summary, build, open = false) {
   return h("details", { open: open ? "" : null, ontoggle }, h("summary", summary), body);
 }
 
-/** The first items, and a button for `step` more. */
+/** The first items, and a button for `step` more. A single item takes no more room than the button would. */
 function some(items, step, draw, atFirst = step) {
   let shown = 0;
   const button = h("button.more", { onclick: () => extend(step) });
   const box = h("div.some", button);
-  function extend(by) {
+  function extend(wanted) {
+    const by = shown + wanted === items.length - 1 ? wanted + 1 : wanted;
     button.before(...items.slice(shown, shown + by).map((item, at) => draw(item, shown + at)));
     shown += by;
     button.textContent = `Show more (${number(items.length - shown)} left)`;

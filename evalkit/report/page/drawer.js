@@ -1,13 +1,19 @@
 // One case in full: what the gate made of it, each check, and the traces.
 
+const CAVEATS = {
+  "still failing": "Not a regression: it fails in the baseline too.",
+  unstable: "Not a regression: more trials did not bear the failure out.",
+  advice: "Not a regression: a proxy's flips fail the gate only when there are many.",
+  regressed: "Not a confirmed regression, so it may be noise.",
+  fixed: "Not confirmed, so it may be noise.",
+};
+
 /** What the gate found, with the blame. */
 function standing(row) {
   if (!row.change) return null;
   const story = stories.get(row.id);
   const evidence = story?.evidence ?? gains.get(row.id)?.evidence ?? unstable.get(row.id) ?? detailOf(row).gate;
-  const caveat = !report.gated ? "The gate has not judged this run."
-    : row.change === "unstable" ? "Not a regression: more trials did not bear the failure out."
-    : row.change === "fixed" && "Not confirmed, so it may be noise.";
+  const caveat = report.gated ? CAVEATS[row.change] : "The gate has not judged this run.";
   return h(`div.standing.${changeTone(row.change)}`,
     h("p", h("b", capital(changeName(row.change))), evidence && h("span", ` · ${evidence}`)),
     caveat && h("p", caveat),
@@ -15,6 +21,8 @@ function standing(row) {
       h("p", story.loss.title), story.loss.remarks.map((remark) => h("p", remark)),
       story.cause.blames.map((blame) => blameBox(blame, isRegression(row))),
       story.undone && h("p", story.undone), story.cause.note && h("p", story.cause.note),
+      detailOf(row).before?.status === "failed"
+        && h("p", "The one trial that the baseline keeps failed too. The verdict rests on the fresh trials."),
     ]);
 }
 

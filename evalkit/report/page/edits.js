@@ -35,7 +35,7 @@ function lossBox(loss) {
     h("span.query", queryText(caseById.get(id), 200)), h("span.small", h("code", id), ` · ${evidence}`));
   return h("div.loss",
     h("p.title", h("b", loss.title), !fails && chip(KIND_NOTES[loss.kind]),
-      loss.cases.length > atFirst && countLink(loss.cases.length, { loss: loss.key }, "cases in a list")),
+      loss.cases.length > atFirst + 1 && countLink(loss.cases.length, { loss: loss.key }, "cases in a list")),
     loss.remarks.map((remark) => h("p.muted", remark)),
     some(loss.cases, 10, caseLine, atFirst));
 }
@@ -63,8 +63,9 @@ function causeBox(cause) {
 
 function editCard(card, at) {
   const failing = card.causes.flatMap((cause) => cause.losses).filter((loss) => loss.kind === "regression");
-  const size = failing.reduce((sum, loss) => sum + loss.cases.length, 0);
-  const example = caseById.get(failing[0]?.cases[0].id);
+  const victims = failing.flatMap((loss) => loss.cases).map(({ id }) => caseById.get(id));
+  const example = victims.find((row) => detailOf(row).before?.status === "passed") ?? victims[0];
+  const size = victims.length;
   const diffs = card.diffs.filter(({ fields }) => fields.length).map(({ skill, fields }) =>
     fold(h("span", "The whole edit to ", skillName(skill)), () => h("dl.words", fields.map(wordDiff)), at === 0));
   return h(`article.card.edit.${card.fails ? "bad" : "plain"}`,

@@ -2,8 +2,10 @@
 
 const DASH = "–";
 const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const tenths = new Intl.NumberFormat("en", { maximumFractionDigits: 1, roundingMode: "halfEven" });
+const halfEven = new Intl.NumberFormat("en", { maximumFractionDigits: 1, roundingMode: "halfEven" });
 
+/** As Python rounds: by the exact binary value, where 69.65 is no tie, and a true tie such as 6.25 to the even digit. */
+const tenths = (value) => halfEven.format(Number.isInteger(4 * value) ? value : value.toFixed(1));
 const number = (value) => (value == null ? DASH : grouped.format(value));
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
@@ -15,7 +17,7 @@ const seconds = (value) => (value < 1 ? `${Math.ceil(value * 1000)} ms` : `${val
 /** It follows `percent` in _util/text.py, so that every report shows the same figure. */
 function percent(rate) {
   if (rate == null) return DASH;
-  return `${tenths.format(100 * (rate === 0 || rate === 1 ? rate : Math.min(Math.max(rate, 0.001), 0.999)))}%`;
+  return `${tenths(100 * (rate === 0 || rate === 1 ? rate : Math.min(Math.max(rate, 0.001), 0.999)))}%`;
 }
 
 function dollars(value) {
@@ -27,7 +29,7 @@ function dollars(value) {
 /** It has no colour, since a difference between two samples is mostly noise. Colour is for what the gate confirmed. */
 function delta(change, unit) {
   if (change == null || Math.abs(change) < 1e-12) return null;
-  const size = Math.abs(change) < 0.001 ? "<0.1" : tenths.format(Math.abs(change) * 100);
+  const size = Math.abs(change) < 0.001 ? "<0.1" : tenths(Math.abs(change) * 100);
   return h("span.delta.plain", `${change > 0 ? "+" : "−"}${size}${unit}`);
 }
 

@@ -38,6 +38,8 @@ function scoreCards() {
   const { totals } = report;
   if (!totals.cases) return null;
   const broken = tally(regressions, (row) => stories.get(row.id).loss.score);
+  // A stolen case is judged on its path and raises misuse too, so one loss speaks against every score's all-clear.
+  const isClear = report.gated && !changeSizes.has("regression") && !changeSizes.has("waived");
   const before = report.baseline?.totals;
   const card = (label, ...content) => h("div.score", h("h2", label), content);
   const missing = (was) => [h("p.value.muted.absent", "not measured"), was && h("p.muted", `was ${was}`)];
@@ -50,7 +52,7 @@ function scoreCards() {
       h("p.muted", `95% CI ${interval(totals, key)}`),
       h("p.muted", joined(totals.counts[key].map(number).join(" of "), was != null && `was ${percent(was)}`)),
       h("p.confirmed", countLink(broken.get(score), { change: "regression", score }, "regressed", "bad")
-        ?? (report.gated && delta(difference(totals[key], was), "") && h("span.muted", "no loss confirmed"))));
+        ?? (isClear && delta(difference(totals[key], was), "") && h("span.muted", "no loss confirmed"))));
   };
   const tokens = totals.tokens_per_case == null ? missing() : [
     h("p.value", estimated(totals, totals.tokens_per_case),
@@ -83,18 +85,21 @@ function skillsSection() {
   if (!skillRows.length || !cases.length) return null;
   const [lost, gained] = ["regression", "gain"].map((change) =>
     tally(cases.filter((row) => row.change === change), (row) => row.expected));
-  const isConfirmed = (row) => lost.has(row.name) || gained.has(row.name);
+  const took = tally(regressions, takers);
+  const isConfirmed = (row) => [lost, took, gained].some((sizes) => sizes.has(row.name));
   const state = (row) => !row.hash ? "deleted" : !report.baseline ? "" : !row.before?.hash ? "new"
     : row.before.hash !== row.hash ? "edited" : "";
   const losses = (row) => lost.get(row.name) ?? 0;
   const rows = [...skillRows].sort((a, b) =>
-    losses(b) - losses(a) || isConfirmed(b) - isConfirmed(a) || (a.path_correctness ?? 2) - (b.path_correctness ?? 2));
+    losses(b) - losses(a) || isConfirmed(b) - isConfirmed(a) || Boolean(state(b)) - Boolean(state(a))
+    || (a.path_correctness ?? 2) - (b.path_correctness ?? 2));
   const table = new Table([
     { ...SKILL_COLUMN, cell: (row) => [SKILL_COLUMN.cell(row), state(row) && chip(state(row), "accent")] },
     rows.some(isConfirmed) && {
       label: "Confirmed", style: "rate", value: (row) => (gained.get(row.name) ?? 0) - losses(row),
       cell: (row) => [
         h("p", countLink(lost.get(row.name), { expected: row.name, change: "regression" }, "regressed", "bad")),
+        h("p", countLink(took.get(row.name), { thief: row.name, change: "regression" }, "taken", "bad")),
         h("p", countLink(gained.get(row.name), { expected: row.name, change: "gain" }, "gained", "good"))],
     },
     casesColumn((row) => ({ expected: row.name })),
@@ -105,7 +110,7 @@ function skillsSection() {
     },
     anySkill("tokens_per_case") && TOKENS_COLUMN,
     anySkill("cost_usd") && numeric("Cost", (row) => row.cost_usd, dollars),
-    { label: "Version", value: (row) => row.version, cell: (row) => [h("p", row.version ?? DASH), h("p.small", h("code", row.hash))] },
+    { label: "Version", value: (row) => row.version, cell: (row) => [h("p", row.version), h("p.small", h("code", row.hash))] },
   ], rows, 25, "skills-sort");
   watch(["skills-find", "skills-confirmed"], () => table.show(rows.filter((row) =>
     holds(row.name, chosen("skills-find")) && (isConfirmed(row) || !chosen("skills-confirmed")))));
@@ -161,7 +166,7 @@ function kindsSection() {
       return h(share(counts) >= 0.5 ? "span.heat.part" : "span.heat.poor",
         countLink(measured - held, { expected: row.name, kind, status: "failed" }), ` of ${number(measured)}`);
     };
-    return { label: capital(kind), style: "centre", value: (row) => share(row.kinds[kind]), cell };
+    return { label: `${capital(kind)}: failed`, style: "centre", value: (row) => share(row.kinds[kind]), cell };
   };
   const rows = skillRows.filter((row) => row.cases).sort((a, b) => b.failed - a.failed);
   const overall = new Table([
@@ -170,9 +175,9 @@ function kindsSection() {
     ...RATES.map((rate) => report.totals[rate.key] != null && rateColumn(rate)),
     report.totals.tokens_per_case != null && TOKENS_COLUMN,
   ], kinds.map((kind) => ({ ...report.kinds[kind], kind })));
-  const bySkill = rows.length > 0 && new Table([SKILL_COLUMN, ...kinds.map(column)], rows, 15).element;
-  const lead = "The scores of each kind, then how many of each skill's measured cases failed.";
-  return section("kinds", "Kinds of case", lead, overall.element, bySkill);
+  const columns = kinds.filter((kind) => rows.some((row) => row.kinds[kind])).map(column);
+  const bySkill = columns.length > 1 && new Table([SKILL_COLUMN, ...columns], rows, 10).element;
+  return section("kinds", "Kinds of case", null, overall.element, bySkill);
 }
 
 function tokenBar(row, scale) {

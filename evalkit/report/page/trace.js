@@ -35,7 +35,7 @@ function step(event) {
   const text = event.ref ? storedText(event.ref) : event.text;
   const failed = event.ok === false || ["invalid", "denied"].includes(event.type);
   const facts = joined(
-    event.actor && `by ${event.actor}`,
+    event.type !== "user" && event.actor && `by ${event.actor}`,
     event.parent && `asked for by ${event.parent}`,
     event.skill,
     event.usage && usageText(event.usage),

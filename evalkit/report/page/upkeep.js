@@ -23,7 +23,7 @@ function mergeTable(rows) {
   const way = (label, from) => ({
     ...numeric(label, (row) => row.lost[from]),
     cell: (row) => [
-      countLink(row.lost[from], { victim: row.skills[from], thief: row.skills[1 - from], mend: row.skills[from] }),
+      countLink(row.lost[from], { victim: row.skills[from], thief: row.skills[1 - from], mend: row.skills[1 - from] }),
       h("span.muted", ` of ${number(row.cases[from])}`)],
   });
   return new Table([
@@ -35,12 +35,13 @@ function mergeTable(rows) {
 
 function retireTable(rows) {
   const why = (row) => (row.cases
-    ? [countLink(row.cases, { expected: row.skill }), row.cases > 1 ? " cases expect it" : " case expects it"]
+    ? h("span.muted", countLink(row.cases, { expected: row.skill }, row.cases > 1 ? "cases expect it" : "case expects it"),
+      ": mend it, or what takes them")
     : h("span.muted", "No case asks for it: write one, or retire it"));
   return new Table([
     { label: "Never loaded", style: "name", value: (row) => row.skill, cell: (row) => skillName(row.skill) },
     numeric("Tokens in every prompt", (row) => row.catalogue_tokens, (tokens) => `≈${number(tokens)}`),
-    { label: "Cases", value: (row) => row.cases, cell: why },
+    { label: "What to do", style: "advice", value: (row) => row.cases, cell: why },
   ], rows, 5).element;
 }
 
