@@ -37,7 +37,7 @@ class Revision(NamedTuple):
     blob: str
 
 
-_REVISION = re.compile(r"([0-9a-f]{40,})\0(\S+)\0([^\0]*)\0\n:\d+ \d+ \w+ (\w+) (?:[RC]\d+\0[^\0]*|[AMT])\0([^\0]*)\0")
+_REVISION = re.compile(r"([0-9a-f]{40,})\0(\S+)\0([^\0]*)\0\n:\d+ \d+ \w+ (\w+) ([RC]\d+\0[^\0]*|[AMT])\0([^\0]*)\0")
 
 
 def revisions(folder: Path, file: str) -> list[Revision] | None:
@@ -49,9 +49,11 @@ def revisions(folder: Path, file: str) -> list[Revision] | None:
     layout = ("--raw", "-z", "--no-abbrev", "--no-relative", "--no-show-signature", "--format=%H%x00%cs%x00%s")
     if (log := git(folder, "--literal-pathspecs", "log", *walk, *layout, "--", file)) is None:
         return None
-    found = [
-        Revision(commit, date, subject, path, blob) for commit, date, subject, blob, path in _REVISION.findall(log)
-    ]
+    found = []
+    for commit, date, subject, blob, status, path in _REVISION.findall(log):
+        found.append(Revision(commit, date, subject, path, blob))
+        if status.startswith("C"):
+            break  # git would go on into the past of the file that this one resembled when it was added
     return found[::-1]
 
 

@@ -99,7 +99,7 @@ def _sides(args: Namespace) -> dict[str, Project]:
         if len(sides) < 2:
             raise InputError("--models needs two or more, such as --models A,B. `evalkit run --model A` measures one.")
     if not sides:
-        raise InputError("there is nothing to compare. Name --models, --profiles or --routers.")
+        raise InputError("there is nothing to compare. Pass --model, or name --models, --profiles or --routers.")
     return sides
 
 

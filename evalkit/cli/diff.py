@@ -1,5 +1,6 @@
 """`evalkit diff`."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -11,9 +12,12 @@ from evalkit.store.baseline import baseline_file
 from evalkit.tools.diff import difference
 from evalkit.workflows.publish import Outputs, publish
 
+_RANGE = re.compile(r"(.*[^./])\.\.([^./].*)")
+"""Two git refs, as in v1..HEAD. No ref has two dots in a row."""
+
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help="the earlier run's folder, a baseline file, a git ref, or REF:FILE")
+    parser.add_argument("a", metavar="A", help="a run's folder, a baseline file, a git ref, REF:FILE or REF..REF")
     parser.add_argument("b", metavar="B", nargs="?", help="the later one (default: the baseline on disk)")
     parser.add_argument("--profile", metavar="NAME", default=DEFAULT_PROFILE, help="whose baseline a git ref means")
     parser.add_argument("--out", metavar="DIR", help="also write report.html there")
@@ -21,7 +25,10 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    run = difference(args.a, args.b or baseline_file(args.profile), args.profile)
+    first, second = args.a, args.b
+    if second is None and (ends := _RANGE.fullmatch(first)) and not Path(first).exists():
+        first, second = ends.groups()
+    run = difference(first, second or baseline_file(args.profile), args.profile)
     [report] = publish([run], Outputs(Path(args.out))) if args.out else reports_of([run])
     if args.json:
         shared.print_json(report)

@@ -159,15 +159,16 @@ class Search:
         for split in range(1, len(sizes) if cases else 0):
             below, above = sizes[:split], sizes[split:]
             tables = {case.id: (*self._tally(case, below), *self._tally(case, above)) for case in cases}
-            splits, others = len(sizes) - 1, dict(tables)
+            splits, others = len(sizes) - 1, list[Case]()
             for own in groups.values():
                 chance = stratified_fisher(tables[case.id] for case in own) * len(groups) * splits
                 if chance < _SIGN_OF_A_STEP:
                     yield _Step(chance, own, below, above)
-                    for case in own:
-                        del others[case.id]
-            # One skill's loss shows in the sum of all cases too. It is a loss of all only if the others have it.
-            if others and stratified_fisher(others.values()) < _SIGN_IN_THE_OTHERS:
+                else:
+                    others += own
+            # One skill's loss shows in the sum of all cases too, so the others must have it, unless they are few.
+            are_few = len(others) < len(cases) / 2
+            if are_few or stratified_fisher(tables[case.id] for case in others) < _SIGN_IN_THE_OTHERS:
                 chance = stratified_fisher(tables.values()) * splits
                 if chance < _SIGN_OF_A_STEP:
                     yield _Step(chance, cases, below, above)

@@ -58,6 +58,8 @@ class Unreadable(Struct):
 class History(Struct, kw_only=True):
     format: int = 1
     profile: str
+    other_profiles: list[str]
+    """Those that have a baseline on disk."""
     points: list[Point]
     """Oldest first."""
     change: Gap | None
@@ -115,6 +117,8 @@ def _remarks(result: History) -> Iterator[str]:
         yield "The first and the last have no case in common."
     if proxies := sum(point.proxy for point in result.points):
         yield f"Measured by a proxy for a model's choice: {proxies:,} of {count(len(result.points), 'baseline')}."
+    if result.other_profiles:
+        yield f"This is the profile {result.profile}. --profile also takes {listed(result.other_profiles)}."
 
 
 def _news(point: Point) -> Iterator[tuple[str, str]]:
@@ -130,7 +134,9 @@ def _news(point: Point) -> Iterator[tuple[str, str]]:
 
 def _plots(all_points: Sequence[Point]) -> Iterator[Plot]:
     last = len(all_points) - 1
-    x = Axis(0, last, [(index, all_points[index].date) for index in sorted({0, last // 2, last})])
+    x = Axis(
+        0, last, [(index, all_points[index].date) for index in sorted({0, last // 2, last})], "baselines, in order"
+    )
     marks = [Mark(i, f"{each.date}. {text}", tone) for i, each in enumerate(all_points) for tone, text in _news(each)]
     legend = [(tone, text) for tone, text in _LEGEND.items() if any(mark.tone == tone for mark in marks)]
     for name, title in zip(_SCORES, _TITLES, strict=True):

@@ -72,7 +72,8 @@ def _verdict(result: Sweep) -> str:
         where = f"at {worst.at:,}" if worst.at - worst.after == 1 else f"between {worst.after:,} and {worst.at:,}"
         cause = f", when {worst.skill} joins" if worst.skill else ", and no one skill is shown to do it"
         most = " most" * (len(result.falls) > 1)
-        return f"Routing falls{most} {where} skills{'' if result.cut_short and not worst.skill else cause}."
+        cause = "" if result.cut_short and not worst.skill else cause
+        return f"Routing falls{most} {where} skills ({points(-worst.loss)} points){cause}."
     if result.overall is None:
         return "There is no curve to judge."
     if result.overall.sign > 0:
@@ -85,6 +86,8 @@ def _remarks(result: Sweep) -> Iterator[str]:
         change, first, last = result.overall.reversed(), result.points[0].skills, result.points[-1].skills
         moved = f"{points(change.difference)} points ({between(change.interval)})"
         yield f"From {first:,} to {last:,} skills, path correctness moves by {moved}."
+    if result.falls and all(fall.skill for fall in result.falls):
+        yield "Each fall that was found is one skill's doing, so mend those descriptions before you cut the library."
     if result.guests:
         yield f"Past {len(result.order) - len(result.guests):,}, the skills are those of --with."
     if result.cases_left_out:

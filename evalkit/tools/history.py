@@ -1,6 +1,7 @@
 """Every baseline that a branch has had, read from git with no model."""
 
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
 
 from evalkit._util.errors import InputError
@@ -38,6 +39,7 @@ def history(root: Path, profile: str | None, since: str = "") -> History:
     _use_latest_names(points, renamed)
     return History(
         profile=profile,
+        other_profiles=[name for name in on_disk if name != profile],
         points=points,
         change=_change(first, previous) if len(points) > 1 else None,
         unreadable=unreadable,
@@ -57,7 +59,8 @@ def stored_baseline(contents: bytes | None, name: str) -> Baseline:
 
 def _versions(root: Path, file: str, since: str) -> Iterator[tuple[Revision | None, Baseline | InputError]]:
     """From the last one before `since`, which shows what the next changed. The file on disk comes last."""
-    known = revisions(root, file) or []
+    # A commit that only moves the file makes no new baseline.
+    known = [next(same) for _, same in groupby(revisions(root, file) or [], key=lambda each: each.blob)]
     start = next((index for index, each in enumerate(known) if each.date >= since), len(known))
     known = known[max(0, start - 1) :]
     for revision, contents in zip(known, blobs(root, [each.blob for each in known]) if known else (), strict=True):

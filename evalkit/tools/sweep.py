@@ -83,9 +83,7 @@ async def sweep(plan: Design, options: Options) -> Sweep:
         if project.router.own:
             await check_canary(runner, project.library, project.router.identity.router)
         numbers, patience = trial_numbers(plan.cases, "sweep"), PATIENCE[project.effort]
-        search = Search(
-            plan.growth, plan.cases, plan.sizes, runner, patience, numbers, project.router.noisy
-        )
+        search = Search(plan.growth, plan.cases, plan.sizes, runner, patience, numbers, project.router.noisy)
         await search.run(plan.trials)
         blank, spend = snapshot_of(project, runner, project.library, []), runner.access.budget.spend
     measured = {size: side for size, side in search.curve.items() if side.trials}

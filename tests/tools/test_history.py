@@ -74,9 +74,16 @@ def test_the_file_is_followed_when_the_project_moves(year, commit, monkeypatch):
     for name in ("skills", "suites", "reports", "evalkit.toml"):
         year.move(name, f"my agent é/{name}")
     commit("2026-08-01")
-    assert len(points(year, "my agent é")) == 4
+    assert len(points(year, "my agent é")) == 3
     monkeypatch.chdir(year.root / "my agent é")
     assert year.ok("diff", "first", "--json").json["diff"]["regressed"] == ["weekly-0"]
+
+
+def test_a_new_profile_does_not_inherit_the_past_of_one_that_it_resembles(project):
+    project.fill().baseline().commit()
+    project.write("reports/baselines/twin.json", project.read(BASELINE) + "\n")
+    result = project.commit().ok("history", "--profile", "twin", "--json").json
+    assert (len(result["points"]), result["other_profiles"]) == (1, ["default"])
 
 
 def test_a_merge_is_one_change_and_the_disk_comes_last(project, commit):
@@ -127,7 +134,8 @@ def test_diff_takes_refs(year):
         return year.ok("diff", *sides, "--json").json["diff"]["regressed"]
 
     assert regressed("first", "HEAD") == regressed("first") == regressed(f"first:{BASELINE}", BASELINE) == ["weekly-0"]
-    assert regressed("HEAD~1", "HEAD") == regressed("first", "HEAD", "--profile", "proxy") == []
+    assert regressed("first..HEAD") == ["weekly-0"]
+    assert regressed("HEAD~1..HEAD") == regressed("first", "HEAD", "--profile", "proxy") == []
     for sides, remedy in [
         (["nowhere"], "git ref"),
         (["HEAD", "--profile", "absent"], "has no reports/baselines/absent.json"),

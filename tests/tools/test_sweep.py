@@ -49,7 +49,9 @@ def test_a_size_that_is_too_much_is_found_and_no_skill_is_blamed(crowd, server):
     result = sweep(crowd)
     assert [(fall["after"], fall["at"], fall["skill"]) for fall in result["falls"]] == [(6, 7, None)]
     assert result["falls_at"] == 7
-    assert "Routing falls at 7 skills, and no one skill" in crowd.read("reports/latest/sweep/report.html")
+    assert "Routing falls at 7 skills (-85.7 points), and no one skill" in crowd.read(
+        "reports/latest/sweep/report.html"
+    )
 
 
 def test_a_skill_of_another_pack_that_takes_queries_is_named(crowd):

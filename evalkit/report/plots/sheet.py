@@ -31,8 +31,26 @@ class Table:
     """The last column is prose."""
 
     @property
+    def shown_headers(self) -> list[str]:
+        return [self.headers[place] for place in self._filled]
+
+    @property
     def cells(self) -> list[list[Cell]]:
-        return [[Cell(each) if isinstance(each, str) else each for each in row] for row in self.rows]
+        filled = self._filled
+        return [[_cell(row[place]) for place in filled] for row in self.rows]
+
+    @property
+    def _filled(self) -> list[int]:
+        """The columns to show. A score that no row has takes no room."""
+        return [
+            place
+            for place in range(len(self.headers))
+            if place < self.left or any(_cell(row[place]).text != "-" for row in self.rows)
+        ]
+
+
+def _cell(content: Cell | str) -> Cell:
+    return Cell(content) if isinstance(content, str) else content
 
 
 @dataclass(frozen=True)
@@ -72,8 +90,8 @@ def as_text(sheet: Sheet) -> str:
     blocks = ["\n".join(map(one_line, [sheet.headline, *sheet.remarks]))]
     for section in sheet.sections:
         if section.table and (rows := section.table.cells[: section.most_in_terminal]):
-            left = len(section.table.headers) if section.table.notes_last else section.table.left
-            text = table([[cell.text for cell in row] for row in rows], section.table.headers, left)
+            left = len(section.table.shown_headers) if section.table.notes_last else section.table.left
+            text = table([[cell.text for cell in row] for row in rows], section.table.shown_headers, left)
             more = len(section.table.rows) - len(rows)
             blocks.append(f"{one_line(section.title)}\n{text}" + f"\nThe page has {more:,} more." * bool(more))
     if sheet.spent:
