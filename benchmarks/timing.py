@@ -1,4 +1,4 @@
-"""Time a command: wall seconds and peak memory."""
+"""Time a command: wall or CPU seconds, and peak memory."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import tempfile
 import time
 
 
-def timed(command, folder, environment=None, before=None, repeats=2, codes=(0,)):
+def timed(command, folder, environment=None, before=None, repeats=2, codes=(0,), cpu=False):
     """The best of `repeats`, as (seconds, megabytes). `before` runs ahead of each, off the clock."""
     results = []
     for _ in range(repeats):
@@ -18,7 +18,8 @@ def timed(command, folder, environment=None, before=None, repeats=2, codes=(0,))
                 command, cwd=folder, env=os.environ | (environment or {}), stdout=log, stderr=log
             )
             _, status, usage = os.wait4(process.pid, 0)
-            results.append((time.perf_counter() - started, usage.ru_maxrss / 1024))
+            seconds = usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - started
+            results.append((seconds, usage.ru_maxrss / 1024))
             process.returncode = os.waitstatus_to_exitcode(status)
             if process.returncode not in codes:
                 log.seek(0)
