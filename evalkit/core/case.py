@@ -228,9 +228,13 @@ class Case(WrittenCase, dict=True):
         return list(dict.fromkeys(name for step in self.steps for name in step.expected))
 
     @property
+    def is_starter(self) -> bool:
+        return STARTER in self.tags
+
+    @property
     def covers(self) -> list[str]:
         """The skills that count as tested by it. A starter catches only gross damage, so it covers none."""
-        return [] if STARTER in self.tags else [*self.expected, *self.expect.instead]
+        return [] if self.is_starter else [*self.expected, *self.expect.instead]
 
     @property
     def group(self) -> str:

@@ -5,6 +5,7 @@ A model would suffer from both, but a proxy hides them, as the skill's name alon
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,21 @@ _VOCABULARY_ALONE = Weights(name=0, length=0, against=0)
 """Neither the name, nor how long the description is, nor what it turns away."""
 
 
+class _Matcher:
+    """How well the words of one version of a library match queries."""
+
+    def __init__(self, library: Library) -> None:
+        self.library, self.index = library, WordIndex(library, False, _VOCABULARY_ALONE)
+        self.column = {key: place for place, key in enumerate(library.by_key)}
+
+    def match(self, key: str, queries: list[str]) -> float:
+        return float(sum(self.index.scores(query)[self.column[key]] for query in queries))
+
+    @cached_property
+    def of_descriptions(self) -> _Matcher:
+        return _Matcher(Library(skill.edited(when_to_use="", meta={}) for skill in self.library))
+
+
 def spoiled_descriptions(was: Library, now: Library, cases: Iterable[Case]) -> list[SpoiledDescription]:
     """At most one for each skill."""
     first: dict[str, SpoiledDescription] = {}
@@ -41,21 +57,15 @@ def _spoiled(was: Library, now: Library, all_cases: Iterable[Case]) -> Iterator[
     edited = [key for key in changed_skills(was, now, entry) if key in was.by_key and key in now.by_key]
     if not edited:
         return
-    old_index, new_index = (WordIndex(library, False, _VOCABULARY_ALONE) for library in (was, now))
-    old_column, new_column = ({key: place for place, key in enumerate(each.by_key)} for each in (was, now))
-    old_columns, new_columns = ([column[key] for key in edited] for column in (old_column, new_column))
+    old, new = _Matcher(was), _Matcher(now)
+    old_columns, new_columns = ([side.column[key] for key in edited] for side in (old, new))
     for owner, steps in _steps_by_skill(all_cases, now).items():
+        if owner in edited:
+            yield from _faded(old, new, owner, steps)
         queries = [step.message for step in steps]
         # A row for each query, and a column for each skill.
-        old_match, match = (np.array(list(map(index.scores, queries))) for index in (old_index, new_index))
-        own = match[:, [new_column[owner]]]
-        own_before = old_match[:, old_column[owner]].sum() if owner in edited else 0
-        limits = np.array([_FADED if step.covers else _FADED_STARTER for step in steps])
-        if own_before >= _LEAST_MATCH and own.sum() < limits @ old_match[:, old_column[owner]]:
-            listing = digest(entry(now.by_key[owner]))
-            yield SpoiledDescription(
-                skill=owner, listing=listing, cases=len(queries), share=float(own.sum() / own_before)
-            )
+        old_match, match = (np.array(list(map(side.index.scores, queries))) for side in (old, new))
+        own = match[:, [new.column[owner]]]
         if len(queries) < _FEWEST_CROWDED or own.sum() < _LEAST_MATCH:
             continue
         old_share = np.minimum(old_match[:, old_columns], own).sum(axis=0) / own.sum()
@@ -72,6 +82,21 @@ def _spoiled(was: Library, now: Library, all_cases: Iterable[Case]) -> Iterator[
                     crowded=owner,
                     earlier_share=float(old_share[at]),
                 )
+
+
+def _faded(old: _Matcher, new: _Matcher, key: str, steps: list[Case]) -> Iterator[SpoiledDescription]:
+    """Real cases and starters are judged apart, so that neither can hide a loss on the other."""
+    was, now = old.library.by_key[key], new.library.by_key[key]
+    listing = digest(entry(now))
+    real = [step.message for step in steps if not step.is_starter]
+    if (before := old.match(key, real)) >= _LEAST_MATCH and (share := new.match(key, real) / before) < _FADED:
+        yield SpoiledDescription(skill=key, listing=listing, cases=len(real), share=share)
+    if starters := [step.message for step in steps if step.is_starter]:
+        if entry(was.edited(description=now.description)) == entry(now):
+            # Only the description was edited. The keywords and `when_to_use` that remain would hide its loss.
+            old, new = old.of_descriptions, new.of_descriptions
+        if (before := old.match(key, starters)) and (share := new.match(key, starters) / before) < _FADED_STARTER:
+            yield SpoiledDescription(skill=key, listing=listing, cases=len(starters), share=share)
 
 
 def _steps_by_skill(cases: Iterable[Case], library: Library) -> dict[str, list[Case]]:

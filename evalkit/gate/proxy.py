@@ -13,7 +13,8 @@ from evalkit.core.findings import Findings, Regression
 from evalkit.core.notes import SpoiledDescription
 from evalkit.core.outcome import Tally, broken_scores
 from evalkit.core.results import Result, Sampler, Snapshot
-from evalkit.core.router import View
+from evalkit.core.router import View, changed_skills
+from evalkit.core.skill import Library
 from evalkit.gate.blame import Loss, assign_blame
 from evalkit.gate.descriptions import spoiled_descriptions
 from evalkit.gate.experiment import Experiments, Witness
@@ -21,6 +22,7 @@ from evalkit.gate.experiment import Experiments, Witness
 _FEWEST_LOST = 2
 _SHARE_LOST = 0.5
 """Of the cases that the skill had."""
+_SHARE_OF_STARTERS_LOST = 1.0
 _FEWEST_TAKEN = 5
 _SHARE_TAKEN = 0.05
 """Of all the passing cases of other skills, and of none."""
@@ -37,7 +39,7 @@ class ProxyPolicy:
 
     async def judge(self, before: Snapshot, now: Snapshot, sampler: Sampler, *, blame: bool = True) -> Findings:
         pairs = _pairs(before, now)
-        flips = _flips(pairs, before)
+        flips = _flips(pairs, before, _excusing_outworn_starters(pairs, before.library, now.library, self.view))
         if blame:
             losses = [_loss(found, before, now) for found in flips]
             flips = await assign_blame(
@@ -57,9 +59,8 @@ class ProxyPolicy:
         return Findings(notes=tuple(spoiled)).stating(*flips, *new_failures)
 
     async def judge_model(self, before: Snapshot, upgraded: Snapshot, sampler: Sampler) -> Findings:
-        return Findings().stating(
-            *(f.edited(basis="model", advice=False) for f in _flips(_pairs(before, upgraded), before))
-        )
+        pairs = _pairs(before, upgraded)
+        return Findings().stating(*(f.edited(basis="model", advice=False) for f in _flips(pairs, before, pairs)))
 
 
 def as_advice(findings: Findings) -> Findings:
@@ -73,8 +74,28 @@ def _pairs(before: Snapshot, now: Snapshot) -> list[Pair]:
     return [(earlier, result) for result in measured if (earlier := before.counterpart(result))]
 
 
-def _flips(pairs: Sequence[Pair], before: Snapshot) -> list[Regression]:
-    losers, takers = _large_losers(pairs), _large_takers(pairs, before)
+def _excusing_outworn_starters(pairs: Sequence[Pair], was: Library, now: Library, view: View) -> list[Pair]:
+    """The pairs, as if no reworded skill had lost a starter: they repeat the old words, so a fair edit may lose all.
+
+    One that a changed skill takes stays lost, and `spoiled_descriptions` tells a rewording from a lost description.
+    """
+    changed = set(changed_skills(was, now, view))
+    reworded = set(changed_skills(was, now, lambda skill: (skill.description, skill.when_to_use)))
+    reworded &= now.offered.by_key.keys()
+
+    def is_outworn(result: Result) -> bool:
+        is_lost_starter = result.case.is_starter and not result.outcome.held
+        return is_lost_starter and result.victim in reworded and result.thief not in changed
+
+    return [(earlier, earlier if is_outworn(later) else later) for earlier, later in pairs]
+
+
+def _flips(pairs: Sequence[Pair], before: Snapshot, evidence: Sequence[Pair]) -> list[Regression]:
+    """All that flipped. Only a large loss in `evidence` makes a flip more than advice."""
+    # Starters are counted apart, so that they cannot thin out the loss of a skill's real cases.
+    losers = _large_losers([pair for pair in evidence if not pair[1].case.is_starter], _SHARE_LOST)
+    losers |= _large_losers([pair for pair in evidence if pair[1].case.is_starter], _SHARE_OF_STARTERS_LOST)
+    takers = _large_takers(evidence, before)
     return [
         Regression.shown_by(later, scores[0], "proxy", advice=later.victim not in losers and later.thief not in takers)
         for earlier, later in pairs
@@ -82,7 +103,7 @@ def _flips(pairs: Sequence[Pair], before: Snapshot) -> list[Regression]:
     ]
 
 
-def _large_losers(pairs: Sequence[Pair]) -> set[str]:
+def _large_losers(pairs: Sequence[Pair], share: float) -> set[str]:
     had, net_loss, far_behind = Counter[str](), Counter[str](), set[str]()
     for earlier, later in pairs:
         for name in later.case.expected:
@@ -92,10 +113,7 @@ def _large_losers(pairs: Sequence[Pair]) -> set[str]:
                 far_behind.add(name)
     # A skill that had one case can lose no more, so that loss counts if it was not close.
     lost_all = {name for name in far_behind if net_loss[name] == had[name]}
-    # Starters repeat the old wording, so a fair rewording loses some of them. Only the loss of all is large.
-    covered = {name for _, later in pairs for name in later.case.covers}
-    large = {name: max(_FEWEST_LOST, (_SHARE_LOST if name in covered else 1) * had[name]) for name in had}
-    return lost_all | {name for name in had if net_loss[name] >= large[name]}
+    return lost_all | {name for name in had if net_loss[name] >= max(_FEWEST_LOST, share * had[name])}
 
 
 def _large_takers(pairs: Sequence[Pair], before: Snapshot) -> set[str]:

@@ -58,6 +58,62 @@ def test_a_rewording_that_loses_half_of_the_starters_is_not_red(project):
     assert len(lost) >= len(cases_in(project, "pdf")) / 2
 
 
+REVIEW = "Inspects pull requests for defects. Use when auditing a patch, or when grading legacy modules."
+FAIR = "Looks over proposed changes and old code for defects, as a careful colleague would before a patch goes in."
+
+
+@pytest.fixture
+def started(project):
+    project.fill().config('router = "lexical"\n')
+    project.skill("critic", REVIEW)
+    project.skill("tailor", "Mends a torn patch of cloth, for auditing by the guild.")
+    project.skill("clerk", "Inspects requests for leave.")
+    return project
+
+
+def statuses_of(name, done):
+    return [case["status"] for case in done.json["cases"] if case["id"].startswith(name)]
+
+
+def test_a_rewording_that_loses_every_starter_is_not_red(started):
+    started.ok("init")
+    started.baseline().skill("critic", FAIR)
+    assert set(statuses_of("critic", started.ok("check", "--json"))) == {"failed"}
+
+
+def test_a_neighbour_reworded_in_the_same_change_may_take_one_of_them(started):
+    started.ok("init")
+    started.baseline().skill("critic", FAIR)
+    started.skill("tailor", "Mends a torn patch of cloth, for auditing by the guild, even legacy modules.")
+    assert set(statuses_of("critic", started.ok("check", "--json"))) == {"failed"}
+
+
+def test_starters_do_not_thin_out_the_loss_of_real_cases(started):
+    started.skill("critic", f"{REVIEW} Knows flaky tests and race conditions.")
+    started.ok("init")
+    started.write("suites/real.yaml", "skill: critic\ncases: [{query: a flaky one}, {query: is it a race}]")
+    started.baseline().skill("critic", REVIEW)
+    assert started("check").code == 1
+
+
+@pytest.mark.parametrize("beside", [{"when_to_use": "Judging risky commits"}, {"trigger_keywords": ["risky commits"]}])
+def test_fields_that_stay_do_not_hide_a_lost_description(started, beside):
+    started.skill("critic", REVIEW, **beside)
+    started.ok("init")
+    started.baseline().skill("critic", SOURDOUGH, **beside)
+    done = started("check")
+    assert (done.code, "the description of critic keeps 0%" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize("fields", [{"description": FAIR, "disable-model-invocation": True}, None])
+def test_a_skill_that_is_hidden_or_deleted_still_loses_its_starters(started, fields):
+    started.ok("init")
+    started.baseline().remove("skills/critic")
+    if fields:
+        started.skill("critic", **fields)
+    assert started("check").code == 1
+
+
 @pytest.mark.parametrize(
     ("description", "wanted"),
     [
