@@ -26,6 +26,8 @@ TUNED_ON = ("addyosmani__agent-skills", "ofull37__cn-agent-skills")
 SOURDOUGH = "Bakes sourdough bread."
 PARAPHRASES = json.loads(Path(__file__).with_name("paraphrases.json").read_text("utf-8"))
 """Model-written, for skills at even steps through each library: the same meaning, with every sentence written anew."""
+HELD_OUT = json.loads(Path(__file__).with_name("rewordings.json").read_text("utf-8"))
+"""The same for two more skills of each, drawn at random. No limit was chosen on these."""
 
 
 def printed(*arguments: object) -> str:
@@ -58,6 +60,7 @@ def measure(root: Path, library: Library, paraphrases: dict[str, str], history: 
             found[kind if kind in ("blank", "swap") else "other mutants"].append(fate == "caught")
     found["sourdough"] = reds(scratch, dict.fromkeys(library.names[::3], SOURDOUGH))
     found["red: paraphrase"] = reds(scratch, paraphrases)
+    found["red: held out"] = reds(scratch, HELD_OUT.get(root.name, {}))
     for edit in history:
         before = library.replacing(edit["skill"], library[edit["skill"]].edited(description=edit["before"]))
         found["red: real edit"] += reds(started(root, before), {edit["skill"]: edit["after"]})
