@@ -69,8 +69,11 @@ def _print_forecasts(args: Namespace, plans: list[dict[str, Any]]) -> int:
         return shared.print_forecasts(args, plans)
     for plan in plans:
         first, most = (f"{plan[a]:,} calls (cost {dollars(plan[b])})" for a, b in _FIRST_AND_MOST)
-        print(one_line(f"{plan['profile']}: {count(plan['to_run'], 'case')}. About {first} at first, at most {most}."))
+        print(one_line(f"{plan['profile']}: {count(plan['to_run'], 'case')}. About {first} at first, up to {most}."))
     print("A side gets no more trials once it is beaten, or too close to the others to matter. --effort sets the most.")
+    print("These are estimates: a model may take more turns. --max-calls or --max-cost sets a limit.")
+    for note in dict.fromkeys(plan["note"] for plan in plans if plan["note"]):
+        print(note)
     return 0
 
 

@@ -60,7 +60,7 @@ def _print_forecast(args: Namespace, plan: dict[str, Any]) -> int:
         return 0
     print(f"The curve takes about {count(plan['model_calls'], 'call')} (cost {dollars(plan['cost_usd'])}).")
     if plan["ends_calls"]:
-        print(f"Comparing its ends adds at most {plan['ends_calls']:,} (cost {dollars(plan['ends_cost_usd'])}).")
+        print(f"Comparing its ends adds up to {plan['ends_calls']:,} (cost {dollars(plan['ends_cost_usd'])}).")
     print("Each suspected fall then gets trials of its own, which can cost more than the curve.")
     print("--effort lean takes fewer, and --max-calls or --max-cost limits the whole.")
     if plan["note"]:

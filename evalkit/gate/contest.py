@@ -72,6 +72,8 @@ class Side:
     trials: dict[str, list[Result]] = field(default_factory=dict)
     failure: str = ""
     """An error of its latest trials, if so many had one that they cannot stand for the side."""
+    rounds: int = 0
+    """How many trials each case had before any such failure."""
 
     @property
     def results(self) -> list[Result]:
@@ -83,6 +85,8 @@ class Side:
         errors = [result.outcome.error for result in results if result.outcome.error]
         if len(errors) > _BEARABLE_ERRORS * len(results):
             self.failure = errors[-1]
+        else:
+            self.rounds = min(map(len, self.trials.values()), default=0)
 
     async def fill(self, stage: str, each: int, numbers: Numbers) -> None:
         """Bring every case up to `each` trials."""

@@ -21,13 +21,18 @@ class SideScores(Totals, kw_only=True):
     proxy: bool
     notices: list[Notice]
     trials: int
-    """Those that were measured, over all its cases."""
+    """Those behind its rates, over all its cases."""
     errored_trials: int
     error: str
     cost_per_1000_cases: float | None
     spend: Spend
     folder: str
     """Of its first run and that run's report."""
+
+    @property
+    def is_idle(self) -> bool:
+        """It has no path to score, and no case checks a task."""
+        return bool(self.cases) and not (self.trials or self.errored_trials)
 
 
 class SkillRow(Struct, kw_only=True):
@@ -123,7 +128,9 @@ def _remarks(result: Comparison) -> Iterator[str]:
         yield f"The lead over {listed(narrow)} rests on too few cases to say that other queries would show it."
     if proxies := [name for name, side in result.sides.items() if side.proxy]:
         yield f"A proxy for a model's choice: {listed(proxies)}."
-    if any(side.unchecked and side.path_correctness is None for side in result.sides.values()):
+    if idle := [name for name, side in result.sides.items() if side.is_idle]:
+        yield f"Nothing to measure with {listed(idle)}: no case checks a task."
+    if any(side.trials and side.unchecked and side.path_correctness is None for side in result.sides.values()):
         yield "With no skills, only cases that check a task are run, so its tokens and time are of those alone."
 
 
@@ -142,7 +149,6 @@ def _tone(result: Comparison, name: str) -> Tone:
 
 
 def _rates(result: Comparison, name: str) -> list[Cell]:
-    """What errors left of a side is a part of the cases, and cannot stand beside the other sides."""
     if name in result.unmeasured:
         return [Cell("unmeasured", "warn"), Cell("-"), Cell("-")]
     path, *others = (percent(getattr(result.sides[name], rate)) for rate in RATES)
@@ -150,17 +156,19 @@ def _rates(result: Comparison, name: str) -> list[Cell]:
 
 
 def _scores(result: Comparison) -> Section:
+    any_price = any(side.cost_per_1000_cases is not None for side in result.sides.values())
     rows: list[list[Cell | str]] = [
         [
             Cell(name + " (a proxy)" * side.proxy, link=f"{side.folder}/report.html"),
             *_rates(result, name),
             f"{side.tokens_per_case:,.0f}" if side.tokens_per_case else "-",
-            dollars(side.cost_per_1000_cases) if side.tokens_per_case else "-",
+            dollars(side.cost_per_1000_cases) if side.tokens_per_case and any_price else "-",
             "-" if side.median_seconds is None else f"{side.median_seconds:.2f}",
             f"{side.trials:,}",
             Cell(f"{side.errored_trials:,}", "warn" if side.errored_trials else ""),
         ]
         for name, side in result.sides.items()
+        if not side.is_idle
     ]
     headers = [
         "",
@@ -174,6 +182,7 @@ def _scores(result: Comparison) -> Section:
         "errored",
     ]
     lead = "Over all trials, with 95% intervals in the plots. A name opens the report of that side's first run."
+    lead += " Green is unbeaten." * any(_tone(result, name) for name in result.sides)
     return Section("Scores", lead, Table(headers, rows), list(_cost_plots(result)))
 
 
@@ -210,11 +219,18 @@ def _differences(result: Comparison) -> Iterator[Section]:
             [label, each.score, points(gap.difference), between(gap.interval), cases, "yes" if gap.sign else "no"]
         )
         text = (
-            f"{points(gap.difference)} points of {_SCORE_NAMES[each.score]} ({between(gap.interval)}), "
-            f"{'shown' if gap.sign else 'not shown'}. Ahead on {count(gap.cases_ahead, 'case')}, "
-            f"behind on {gap.cases_behind:,}."
+            f"{points(gap.difference)} ({between(gap.interval)}), {'shown' if gap.sign else 'not shown'}. "
+            f"Ahead on {count(gap.cases_ahead, 'case')}, behind on {gap.cases_behind:,}."
         )
-        bars.append(Bar(label, text, gap.difference, gap.interval, "good" if gap.sign else "muted"))
+        bars.append(
+            Bar(
+                f"{each.score.capitalize()}: {label}",
+                text,
+                gap.difference,
+                gap.interval,
+                "good" if gap.sign else "muted",
+            )
+        )
     if rows:
         lead = (
             "In points, on the trials that both sides had. The intervals hold together 95% of the time. "
@@ -228,7 +244,7 @@ def _skills(result: Comparison) -> Iterator[Section]:
     for score, title in zip(RATES, ("Path by skill", "Completion by skill"), strict=False):
         rows: list[tuple[float, list[Cell | str]]] = []
         for skill, row in result.skills.items():
-            rates: dict[str, float | None] = getattr(row, score) | dict.fromkeys(result.unmeasured)
+            rates: dict[str, float | None] = getattr(row, score)
             cases = row.task_cases if score == "task_completion" else row.cases
             if known := [rate for rate in rates.values() if rate is not None]:
                 behind = {name for name in row.beaten if (rate := rates[name]) is not None and rate < max(known)}

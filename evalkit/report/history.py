@@ -105,7 +105,7 @@ def _headline(all_points: Sequence[Point]) -> str:
     was, now = (percent(point.totals.path_correctness) for point in (all_points[0], all_points[-1]))
     if len(all_points) == 1:
         return f"There is one baseline so far, of {all_points[0].date}. Its path correctness is {now}."
-    return f"Path correctness went from {was} to {now} over {len(all_points):,} baselines since {all_points[0].date}."
+    return f"Since {all_points[0].date}, path correctness went from {was} to {now} over {len(all_points):,} baselines."
 
 
 def _remarks(result: History) -> Iterator[str]:

@@ -10,6 +10,8 @@ from evalkit.core.usage import Spend
 from evalkit.report.plots.charts import Axis, Dot, Mark, Plot, rate_axis, round_axis
 from evalkit.report.plots.sheet import Cell, Section, Sheet, Table, between, points
 
+_MOST_MARKS = 3
+
 
 class Point(Struct, kw_only=True):
     skills: int
@@ -127,14 +129,18 @@ def _curve(result: Sweep) -> Section:
 def _plots(result: Sweep) -> Iterator[Plot]:
     sizes = [point.skills for point in result.points]
     x = Axis(sizes[0], sizes[-1], [], "skills in the catalogue", logarithmic=True).ticked(sizes)
-    marks = [Mark(fall.at, f"{_cause(fall)}: {points(-fall.loss)} points", "bad") for fall in result.falls]
+    marks: list[Mark] = []
+    for fall in sorted(result.falls, key=lambda fall: -fall.loss)[:_MOST_MARKS]:
+        words = f"{points(-fall.loss)} at {fall.at:,}" + (f": {fall.skill}" if fall.skill else "")
+        marks.append(Mark(fall.at, words, "bad", label="" if marks else words))
+    meaning = f"the {_MOST_MARKS} largest falls" if len(result.falls) > _MOST_MARKS else "a confirmed fall"
     dots = [
         Dot(each.skills, rate, f"{count(each.skills, 'skill')}: {percent(rate)}", interval=each.interval)
         for each in result.points
         if (rate := each.path_correctness) is not None
     ]
     if dots:
-        y, legend = rate_axis(end for dot in dots for end in dot.interval or ()), [("bad", "a confirmed fall")]
+        y, legend = rate_axis(end for dot in dots for end in dot.interval or ()), [("bad", meaning)]
         yield Plot("Path correctness", x, y, dots, [[dot[:2] for dot in dots]], marks, legend if marks else [])
     dots = [
         Dot(each.skills, tokens, f"{count(each.skills, 'skill')}: {tokens:,.0f}")
@@ -146,15 +152,11 @@ def _plots(result: Sweep) -> Iterator[Plot]:
         yield Plot("Tokens a case", x, y, dots, [[dot[:2] for dot in dots]])
 
 
-def _cause(fall: Fall) -> str:
-    return fall.skill or "(no one skill)"
-
-
 def _falls(result: Sweep) -> Iterator[Section]:
     rows: list[list[Cell | str]] = [
         [
             f"{fall.at:,}" if fall.at - fall.after == 1 else f"{fall.after:,} to {fall.at:,}",
-            _cause(fall),
+            fall.skill or "(no one skill)",
             Cell(points(-fall.loss), "bad"),
             f"{count(fall.gap.cases, 'case')} of {listed([name or '(no skill)' for name in fall.victims])}: "
             f"{points(-fall.gap.difference)} points ({between(fall.gap.reversed().interval)})",

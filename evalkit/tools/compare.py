@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from evalkit.core.case import safe_id
+from evalkit.core.outcome import SCORES
 from evalkit.core.results import Job, Result
 from evalkit.core.run import Run
 from evalkit.core.usage import Spend, Usage, cost
@@ -139,9 +140,10 @@ def _side(agent: _Agent, run: Run) -> Side:
 
 def _scores(run: Run, report: Report, side: Side, spend: Spend, folder: str) -> SideScores:
     """Rates, tokens and time are of all its trials. Counts of cases, and `cost_usd`, are of its first run."""
-    measured = [result for result in side.results if not result.outcome.error]
+    # A batch that was cut short has only some of the cases, which would then count for more than the others.
+    measured = [result for own in side.trials.values() for result in own[: side.rounds] if _is_scored(result)]
     fields = structs.asdict(report.totals)
-    if len(side.results) > len(run.now.results):
+    if side.rounds != 1:
         pooled = totals(replace(run.now, results={str(place): result for place, result in enumerate(measured)}))
         rates = (*RATES, *pooled.counts, "counts", "intervals", "tokens_per_case", "median_seconds")
         fields |= {name: getattr(pooled, name) for name in rates}
@@ -163,6 +165,12 @@ def _scores(run: Run, report: Report, side: Side, spend: Spend, folder: str) -> 
     )
 
 
+def _is_scored(result: Result) -> bool:
+    """With no skills, a case that checks no task has nothing to score."""
+    outcome = result.outcome
+    return not outcome.error and any(outcome.good(score) is not None for score in SCORES)
+
+
 def _by_skill(sides: Mapping[str, Side], contest: Contest) -> dict[str, SkillRow]:
     """The cases that expect no skill are under ""."""
     members: dict[str, set[str]] = defaultdict(set)
@@ -170,11 +178,19 @@ def _by_skill(sides: Mapping[str, Side], contest: Contest) -> dict[str, SkillRow
         for case in side.cases:
             for skill in case.expected or [""]:
                 members[skill].add(case.id)
+    # A hard case that errored on one side alone would make that side look the better.
+    lost = {
+        key
+        for side in contest.sides.values()
+        for key, trials in side.trials.items()
+        if all(result.outcome.error for result in trials)
+    }
+    measured = {name: side.trials if name in contest.sides else {} for name, side in sides.items()}
     rows = {}
     for skill, keys in sorted(members.items()):
-        own = {name: [side.trials.get(key, []) for key in sorted(keys)] for name, side in sides.items()}
+        own = {name: [trials.get(key, []) for key in sorted(keys - lost)] for name, trials in measured.items()}
         rows[skill] = SkillRow(
-            cases=len(keys),
+            cases=len(keys - lost),
             task_cases=sum(rate_of(trials, "completion") is not None for trials in zip(*own.values(), strict=True)),
             path_correctness={name: rate_of(trials, "path") for name, trials in own.items()},
             task_completion={name: rate_of(trials, "completion") for name, trials in own.items()},

@@ -96,6 +96,28 @@ def test_what_a_budget_left_of_a_model_is_shown_as_no_score(agent, server):
     done = agent("compare", "--models", "first,second", "--max-calls", 10)
     [row] = [line for line in done.out.splitlines() if line.startswith("second  ")]
     assert (done.code, "unmeasured" in row, "%" in row) == (3, True, False)
+    result = agent("compare", "--models", "third,fourth", "--max-calls", 10, "--json").json
+    assert [side["path_correctness"] for side in result["sides"].values()] == [1, None]
+    assert {row["path_correctness"]["fourth"] for row in result["skills"].values()} == {None}
+
+
+def test_a_batch_that_a_budget_cuts_short_moves_no_rate(agent, server):
+    server.script = lambda asked: Say("No idea.") if "syslog" in asked.query else by_keyword(asked)
+    sides = agent("compare", "--models", "a,b", "--max-calls", 17, "--json").json["sides"]
+    assert [side["path_correctness"] for side in sides.values()] == [pytest.approx(6 / 7)] * 2
+
+
+def test_an_error_on_a_hard_case_is_no_lead_in_its_skill(agent, server):
+    def script(asked):
+        if "hard" not in asked.query:
+            return by_keyword(asked)
+        return error(400, "bad request") if asked.body["model"] == "a" else Say("No idea.")
+
+    server.script = script
+    agent.suite({"query": "hard"}, *({"query": f"syslog {n}"} for n in range(5)), name="more", skill="logs")
+    done = agent("compare", "--models", "a,b", "--effort", "lean", "--json")
+    assert (done.code, done.json["best"]) == (3, ["a", "b"])
+    assert done.json["skills"]["logs"]["path_correctness"] == {"a": 1, "b": 1}
 
 
 def test_the_limits_hold_for_all_models_together_and_a_rerun_goes_on(agent, server):
@@ -110,7 +132,7 @@ def test_the_limits_hold_for_all_models_together_and_a_rerun_goes_on(agent, serv
 def test_a_dry_run_calls_nothing_and_bounds_the_calls(agent, server):
     server.script = lambda asked: random.Random(asked.system + str(asked.body)).choice([by_keyword(asked), Say("No.")])
     plans = agent.ok("compare", "--models", "a,b", "--effort", "lean", "--dry-run", "--json").json["profiles"]
-    assert "at most 56 calls" in agent.ok("compare", "--models", "a,b", "--effort", "lean", "--dry-run").out
+    assert "up to 56 calls" in agent.ok("compare", "--models", "a,b", "--effort", "lean", "--dry-run").out
     assert not server.requests
     agent.ok("compare", "--models", "a,b", "--effort", "lean")
     assert sum(plan["model_calls"] for plan in plans) < len(server.requests) <= sum(p["most_calls"] for p in plans)
@@ -119,6 +141,13 @@ def test_a_dry_run_calls_nothing_and_bounds_the_calls(agent, server):
 def test_routers_get_one_trial_and_no_skills_needs_a_task(agent):
     sides = agent.ok("compare", "--json").json["sides"]
     assert {name: side["trials"] for name, side in sides.items()} == {"agent": 7, "inline": 7, "shortlist": 7}
+    told = agent.ok("compare", "--routers", "agent,inline,no-skills").out
+    assert [line for line in told.splitlines() if "no-skills" in line] == [
+        "Nothing to measure with no-skills: no case checks a task."
+    ]
+    agent.suite({"query": "today's standup", "expect": {"output": {"contains": "Do it"}}}, name="task", skill="daily")
+    sides = agent.ok("compare", "--json").json["sides"]
+    assert (sides["agent"]["trials"], sides["no-skills"]["trials"]) == (8, 1)
 
 
 def test_names_stay_text_and_get_folders_of_their_own(agent, server):

@@ -38,7 +38,7 @@ def test_a_dry_run_calls_nothing_and_counts_the_trials_at_the_ends(agent, server
     agent.suite(*({"query": f"syslog {number}"} for number in range(23)), name="more", skill="logs")
     flags = ("--effort", "lean", "--sizes", "2,3")
     plan = agent.ok("sweep", *flags, "--dry-run", "--json").json
-    assert "adds at most 360" in agent.ok("sweep", *flags, "--dry-run").out
+    assert "adds up to 360" in agent.ok("sweep", *flags, "--dry-run").out
     assert not server.requests
     assert sweep(agent, *flags)["falls"] == []
     assert plan["model_calls"] <= len(server.requests) <= plan["model_calls"] + plan["ends_calls"] == 30 * 8 * 2

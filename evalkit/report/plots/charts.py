@@ -9,6 +9,8 @@ from evalkit._util.text import percent
 
 _MOST_STEPS = 5
 _LEAST_ROOM = 9
+_LINE = 7.5
+"""The height of a label, as a percentage of a plot's."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Mark(NamedTuple):
     x: float
     hint: str
     tone: str
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,14 +86,15 @@ class Plot:
         return " ".join(f"{self.x.place(x)},{100 - self.y.place(y):.2f}" for x, y in line)
 
     @property
-    def labels(self) -> list[tuple[Dot, int]]:
-        """Each labelled dot, and by how many lines its label is moved down to clear those above it."""
-        placed, free_from, line = [], 0.0, 8
-        for dot in sorted((dot for dot in self.dots if dot.label), key=lambda dot: -dot.y):
-            top = 100 - self.y.place(dot.y)
-            placed.append((dot, lines := max(0, ceil((free_from - top) / line))))
-            free_from = top + (lines + 1) * line
-        return placed
+    def labels(self) -> list[tuple[Dot, float]]:
+        """Each labelled dot, and its label's place from the top: its own, or the nearest that is clear of others."""
+        dots = sorted((dot for dot in self.dots if dot.label), key=lambda dot: -dot.y)
+        tops: list[float] = []
+        for dot in dots:
+            tops.append(max(100 - self.y.place(dot.y), tops[-1] + _LINE if tops else 0))
+        # Those that were pushed below the plot push the others back up.
+        lowest = [100 - _LINE * below for below in reversed(range(len(dots)))]
+        return [(dot, round(min(top, most), 2)) for dot, top, most in zip(dots, tops, lowest, strict=True)]
 
 
 class Bar(NamedTuple):
