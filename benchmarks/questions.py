@@ -1,8 +1,8 @@
 """How often `compare` and `sweep` find planted answers, at how many calls, and how long `history` takes.
 
-    python benchmarks/questions.py compare|sweep|history [--runs N] [--seed NAME] [--effort LEVEL]
+    python benchmarks/questions.py compare|sweep|history [--runs N] [--seed FIRST] [--effort LEVEL] [--models N]
 
-The methods were tuned on the seed `tune`. The docs' figures are from the default seed.
+The docs' figures are from the default seeds, which start at 500000. Tune on others.
 """
 
 import argparse
@@ -95,7 +95,7 @@ def compare(args):
         for noise in NOISES if kind != "order shock" else NOISES[:1]:
             row = [kind, noise]
             for worse in (False, True):
-                seeds = [f"{args.seed} {kind} {noise} {worse} {run}" for run in range(args.runs)]
+                seeds = [f"{args.seed + run} {kind} {noise} {worse}" for run in range(args.runs)]
                 told = []
                 for seed in seeds:
                     done = asyncio.run(contest_of(kind, noise, args.models, worse, seed, args.effort))
@@ -155,8 +155,9 @@ def sweep(args):
     rows = []
     for planted, words in PLANTED.items():
         told = []
-        for run in range(args.runs):
-            seed = f"{args.seed} {planted} {run}"
+        # A false fall is rare, so its rate takes more runs.
+        for run in range(args.runs * (4 if planted == "nothing" else 1)):
+            seed = f"{args.seed + run} {planted}"
             search, answers, calls = asyncio.run(sweep_of(planted, NOISES[run % 3], seed, args.effort))
             exact = {(fall.at, fall.skill) for fall in search.falls if fall.at - fall.after == 1}
             near = all(
@@ -216,7 +217,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("question", choices=["compare", "sweep", "history"])
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--seed", default="report")
+    parser.add_argument("--seed", type=int, default=500000)
     parser.add_argument("--models", type=int, default=3)
     parser.add_argument("--effort", default="standard", choices=list(PATIENCE))
     args = parser.parse_args()
