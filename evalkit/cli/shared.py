@@ -184,7 +184,9 @@ def _print_summary(args: Namespace, report: Report, out: Path, advise: bool) -> 
 
 
 def _print_next(report: Report, advise: bool) -> None:
-    if advise:
+    from evalkit.report.next_step import NOTHING_TO_DO
+
+    if advise and report.next.why != NOTHING_TO_DO:
         print(f"Next: {one_line(report.next.command)}   # {one_line(report.next.why)}")
 
 

@@ -13,6 +13,9 @@ from evalkit.core.verdict import verdict
 from evalkit.report.report import Next
 from evalkit.scoring.compare import Diff
 
+NOTHING_TO_DO = "after your next change"
+"""The reason of a step that need not be taken now, which the terminal leaves out."""
+
 
 class _Commands:
     """Commands for the same project, profile and agent as the run's."""
@@ -137,11 +140,11 @@ def _after_green(run: Run, diff: Diff | None, commands: _Commands) -> tuple[str,
     if run.invocation.base and _has(run, notes.Moved):
         return commands.keep(), "if the moves are meant, to keep those queries as cases"
     if run.invocation.base:
-        return commands.check(), "after your next change"
+        return commands.check(), NOTHING_TO_DO
     edited = changed_skills(run.before.library, run.now.library, lambda skill: skill.hash)
     remeasured = not run.now.identity.proxy and run.spend.calls
     if edited or remeasured or run.upgraded or diff.fixed or diff.new or diff.changed:
         return commands.accept(), "to bring the baseline up to date"
     if diff.removed:
         return commands.accept("--all"), "to retire the cases that have left the suite"
-    return commands.check(), "after your next change"
+    return commands.check(), NOTHING_TO_DO

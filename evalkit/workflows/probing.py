@@ -63,7 +63,7 @@ async def probe(project: Project, runner: Runner) -> list[Finding]:
     if not (changes := changes_to_probe(project)):
         return []
     if (settings := probe_writer(project)) is None:
-        why = "this router has no model to write them. Set `[writer]`" if project.settings.probes else "they are off"
+        why = "this router has no model to write them. Set `[writer]`" if project.settings.probes else "probes are off"
         return [_unprobed(project, change, why, by_choice=True) for change in changes]
     old, allowance = last_probed(project), Allowance(runner, calls_a_skill(project) * len(changes))
     writer = Writer(runner, settings, project.cases)

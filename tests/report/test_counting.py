@@ -67,11 +67,11 @@ def test_what_to_fix_merge_and_retire(agent):
     ]
     assert "each other's queries: daily and weekly" in done.out
     assert "tokens in every prompt: idle." in done.out
-    assert agent.ok("run", "--skill", "logs", "--json").json["upkeep"]["retire"] == []
+    assert agent.ok("run", "--shard", "1/2", "--json").json["upkeep"]["retire"] == []
 
 
 def test_a_lucky_pass_makes_no_claim_about_an_answer(agent, server):
-    agent.suite(case("lucky", "standup notes", ["weekly"], never_calls=[{"name": "write_file"}]))
+    agent.suite(case("lucky", "standup notes", ["weekly"], never_calls=[{"tool": "write_file"}]))
     server.script = lambda asked: Say("") if asked.results else by_keyword(asked)
     done = agent.ok("run")
     assert "1 case took a wrong path that no check of the task noticed." in done.out
@@ -83,7 +83,7 @@ def test_a_check_does_not_repeat_what_the_baseline_took_in(agent):
         {"id": "gap", "query": "nothing fits", "expect": {"skills": ["logs"]}, "xfail": "too vague"},
         {"id": "shy", "query": "weather", "expect": {"forbid": ["logs"]}},
     )
-    standing = ("known gap", "only forbid", "first pick", "fix first")
+    standing = ("known gap", "only forbid", "first pick", "fix first", "Next:")
     first = agent.ok("run").out
     agent.ok("accept")
     again = agent.ok("check").out

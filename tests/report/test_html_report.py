@@ -1,13 +1,14 @@
 """The HTML report, written by the real command and opened in a real browser."""
 
 import json
+import random
 import re
 from dataclasses import replace
 from urllib.parse import quote
 
 import msgspec
 import pytest
-from pages import Folder, case, model_config
+from pages import TOPICS, Folder, case, model_config
 from scripted import Say, Server, load
 
 from conftest import KEY
@@ -132,10 +133,10 @@ def test_sorting_puts_the_unmeasured_last_both_ways(visit, red):
     page = visit(red)
     names = page.locator("#skills tbody .skill")
     for column, order in [
-        ("Path", ["daily", "json", "minutes", "weekly"]),
-        ("Path", ["minutes", "weekly", "json", "daily"]),
-        ("Misuse", ["minutes", "json", "weekly", "daily"]),
-        ("Misuse", ["weekly", "minutes", "json", "daily"]),
+        ("Path", ["daily", "json", "weekly", "minutes"]),
+        ("Path", ["weekly", "minutes", "json", "daily"]),
+        ("Misuse", ["json", "minutes", "weekly", "daily"]),
+        ("Misuse", ["weekly", "json", "minutes", "daily"]),
     ]:
         page.locator("#skills").get_by_role("button", name=column, exact=True).click()
         expect(names).to_have_text(order)
@@ -300,7 +301,8 @@ def test_blame_in_a_long_body_shows_only_its_surroundings(visit, red, tmp_path):
 )
 def test_word_diff(old, new, sentences, drawn):
     forms = {"same": "{}", "removed": "[-{}]", "added": "[+{}]"}
-    pieces = [(forms[change].format(text), marked) for change, text, marked in word_diff(old, new, *sentences)]
+    diff = word_diff(old, new, *([sentence] for sentence in sentences))
+    pieces = [(forms[change].format(text), marked) for change, text, marked in diff]
     assert "".join(f"*{text}*" if marked else text for text, marked in pieces) == drawn
 
 
@@ -308,7 +310,8 @@ def test_the_queries_that_an_edit_moves_show_with_no_case_at_all(visit, server, 
     def script(asked):
         if not (keys := re.findall(r"message_\d+", asked.query)):
             return by_first_word(asked)
-        return Say(json.dumps({key: f"standup {key} {len(asked.query)} {HOSTILE[:9]}" for key in keys}))
+        words = random.Random(asked.query)
+        return Say(json.dumps({key: f"standup {' '.join(words.sample(TOPICS, 4))} {HOSTILE[:9]}" for key in keys}))
 
     server.script = script
     folder = Folder(tmp_path, SKILLS, [], model_config(server, probes=True)).commit()

@@ -91,6 +91,14 @@ def test_noise_is_never_red(visit, reports):
     expect(red.locator("#scores")).not_to_contain_text("no loss confirmed")
 
 
+def test_unstable_cases_do_not_shade_the_matrix(visit, reports):
+    page = visit(reports["green"])
+    shaded = page.locator(".matrix .counts a:not(.level-0)")
+    expect(shaded).to_have_count(6)
+    assert [title for link in shaded.all() if "unstable" in (title := link.get_attribute("title"))] == []
+    expect(page.locator(".matrix .level-0")).to_have_count(5)
+
+
 def test_the_terminal_and_markdown_name_only_what_was_confirmed(reports):
     for file in ("terminal.txt", "summary.md"):
         green, red = (reports[name].with_name(file).read_text("utf-8") for name in ("green", "red"))
@@ -114,7 +122,8 @@ def test_one_edit_is_one_card_under_the_terminals_next_step(visit, reports):
     expect(page.locator("#edits article")).to_have_count(1)
     expect(page.locator("#edits blockquote")).to_have_text([GUILTY])
     expect(page.locator("#edits mark")).to_have_text([GUILTY])
-    expect(page.locator(".next code")).to_have_text("evalkit fix weekly")
+    expect(page.locator(".next .command code")).to_have_text("evalkit fix weekly")
+    expect(page.locator(".next .muted code")).to_have_text('evalkit accept --from red --all --reason "..."')
     assert "Next: evalkit fix weekly " in reports["red"].with_name("terminal.txt").read_text("utf-8")
 
 
@@ -156,6 +165,9 @@ def test_a_phone_shows_the_blame_at_once_and_can_sort_and_open_cases(visit, repo
     page = visit(reports["red"], viewport=PHONE)
     expect(page.locator("#edits blockquote")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    for section, column in (("#skills", "Path"), ("#upkeep", "Cases to win"), ("#upkeep", "Second lost to first")):
+        box = page.locator(section).get_by_role("button", name=column, exact=True).bounding_box()
+        assert box["x"] + box["width"] < PHONE["width"], column
     page.get_by_label("Sort by").select_option("-case")
     expect(listed(page).first).to_have_text("weekly-3")
     link = page.locator("#cases td.case a").first.bounding_box()

@@ -89,7 +89,7 @@ def _card(run: Run, card: _Card, findings: dict[str, Any]) -> Document:
         "skills": skills,
         "fails": any(fails) or any(notice.level == "fail" for notice in card.notices),
         "causes": [cause for _, cause in sorted(zip(fails, told, strict=True), key=lambda pair: not pair[0])],
-        "notices": [notice.text for notice in card.notices],
+        "notices": card.notices,
         "diffs": [
             {"skill": name, "fields": _diff(run, name, [b for b in guilty if b.skill == name])} for name in skills
         ],

@@ -7,6 +7,12 @@ function gainsSection() {
   return section("gains", "Confirmed gains", lead, caseTable([...gains.keys()].map((id) => caseById.get(id)), 10, columns).element);
 }
 
+function changesCaveat() {
+  if ([...changeSizes.keys()].every((change) => change === "still failing")) return "No case changed its outcome.";
+  if (!report.gated) return "The gate has not judged these differences: `evalkit check` tells a regression from noise.";
+  return `${report.proxy ? "" : "Some cases flip in any two runs. "}Only what the gate confirmed counts.`;
+}
+
 function changesSection() {
   const { diff, baseline, probes } = report;
   if (!diff) return null;
@@ -19,17 +25,16 @@ function changesSection() {
   };
   const edit = ({ skill, change, fields }) => {
     const summary = [skillName(skill), chip(change), h("span.muted", fields.map((field) => field.name).join(", "))];
-    return fields.length ? fold(summary, () => h("dl.words", fields.map(wordDiff))) : h("p.line", summary);
+    return fields.length ? fold(summary, () => h("dl.words", fields.map(wordDiff)), report.edits.length === 1) : h("p.line", summary);
   };
   const removed = () => some(diff.removed, 50, (id) => h("p", h("code", id)));
   const card = h("div.card",
     report.change_groups.map(group),
     probes && h("p.line", h("b", "Probes"),
-      `A model wrote ${number(probes.written)} for the edit. The old skills route ${number(probes.kept)} reliably, and those were tried.`),
+      h("span", `Of the ${number(probes.written)} that a model wrote, the old skills route ${number(probes.kept)} reliably.`,
+        probes.kept > 0 && !probes.moves.length && " None was confirmed to move.")),
     report.edits.length > 0 && some(report.edits, 10, edit),
     diff.removed.length > 0 && fold(count(diff.removed.length, "removed case"), removed));
-  const lead = cases.length > 0 && `Against the baseline of ${baseline.date}. ` + (report.gated
-    ? "Some cases flip in any two runs. Only what the gate confirmed counts."
-    : "The gate has not judged these differences: evalkit check tells a regression from noise.");
+  const lead = cases.length > 0 && prose(`Against the baseline of ${baseline.date}. ${changesCaveat()}`);
   return card.hasChildNodes() && section("changes", "What changed", lead, card);
 }

@@ -1,6 +1,7 @@
 // Who took whose queries. A full matrix is unreadable past a few dozen skills, so this one holds the worst pairs.
 
 const MATRIX_SIDE = 12;
+const SHADES = 3;
 
 const pairFilters = (pair) => ({ victim: pair.expected ?? "", thief: pair.loaded ?? "", ...pair.within });
 const pairKey = (victim, thief) => JSON.stringify([victim ?? "", thief ?? ""]);
@@ -17,13 +18,18 @@ function matrix(pairs, right) {
     shown += 1;
   }
   const label = (name) => h("div", { title: name }, skillName(name));
-  const most = Math.max(...pairs.map((pair) => pair.cases));
+  const most = Math.max(SHADES, ...pairs.map((pair) => pair.steady));
   const cell = (pair) => {
     if (!pair) return h("td");
     const title = `${pair.expected ?? "no skill"} → ${pair.loaded ?? "no skill"}: ${count(pair.cases, "case")}`
-      + (pair.regressed ? `, ${number(pair.regressed)} regressed` : "");
-    const look = pair.regressed ? "regressed" : `level-${Math.ceil((3 * pair.cases) / most)}`;
-    return h("td", h(`a.count.${look}`, { href: casesHref(pairFilters(pair)), title, "aria-label": title }, number(pair.cases)));
+      + (pair.regressed ? `, ${number(pair.regressed)} regressed` : "")
+      + (pair.steady < pair.cases ? `, ${number(pair.cases - pair.steady)} unstable` : "");
+    const link = (look, size, filters) =>
+      h(`a.count.${look}`, { href: casesHref({ ...pairFilters(pair), ...filters }), title, "aria-label": title }, number(size));
+    const shade = `level-${Math.ceil((SHADES * (pair.steady - pair.regressed)) / most)}`;
+    return h("td", h("div.counts",
+      pair.regressed > 0 && link("regressed", pair.regressed, { change: "regression" }),
+      pair.regressed < pair.cases && link(shade, pair.cases)));
   };
   const head = h("tr", h("td.corner", "expected ↓", h("br"), "loaded →"),
     [...columns].map((name) => h("th", { scope: "col" }, label(name))), h("th.right", { scope: "col" }, h("div", "right path")));
@@ -36,13 +42,17 @@ function matrix(pairs, right) {
 }
 
 function confusionSection() {
-  const regressed = tally(regressions, (row) => row.picks.filter(([, , correct]) => !correct).map((pick) => pairKey(...pick)));
+  const [regressed, noise] = ["regression", "unstable"].map((change) => {
+    const sizes = tally(cases.filter((row) => row.change === change),
+      (row) => row.picks.filter(([, , correct]) => !correct).map((pick) => pairKey(...pick)));
+    return (pair) => sizes.get(pairKey(pair.expected, pair.loaded)) ?? 0;
+  });
   const pairs = report.confusion.filter((pair) => !pair.correct)
-    .map((pair) => ({ ...pair, regressed: regressed.get(pairKey(pair.expected, pair.loaded)) ?? 0 }))
-    .sort((a, b) => b.regressed - a.regressed);
+    .map((pair) => ({ ...pair, regressed: regressed(pair), steady: pair.cases - noise(pair) }))
+    .sort((a, b) => b.regressed - a.regressed || b.steady - a.steady);
   if (!pairs.length) return null;
   const confirmed = pairs.filter((pair) => pair.regressed)
-    .map((pair) => ({ ...pair, cases: pair.regressed, within: { change: "regression" } }));
+    .map((pair) => ({ ...pair, cases: pair.regressed, steady: pair.regressed, within: { change: "regression" } }));
   const right = new Map();
   for (const pair of report.confusion) if (pair.correct) right.set(pair.expected, (right.get(pair.expected) ?? 0) + pair.cases);
   const picture = h("div.card");
@@ -66,7 +76,9 @@ function confusionSection() {
     pairs.length > list.size && searchBox("Focus on a skill", "pairs-find"),
     confirmed.length > 0 && checkbox("Only confirmed regressions", "pairs-confirmed"),
   ];
-  const lead = `Each count opens its cases.${confirmed.length ? " A red cell holds a confirmed regression." : ""}`;
+  const lead = "Each count opens its cases."
+    + (confirmed.length ? " A red one counts confirmed regressions." : "")
+    + (pairs.some((pair) => pair.steady < pair.cases) ? " Unstable cases add no shade." : "");
   return section("confusion", "Who took whose queries", lead,
     controls.some(Boolean) && h("div.filters", controls), h("div.pair", picture, list.element));
 }

@@ -58,6 +58,9 @@ function copyButton(label, text) {
   return navigator.clipboard && button;
 }
 
+/** A sentence, with what it puts in backticks, and any evalkit command, set as code. */
+const prose = (text) => text.split(/(`[^`]+`|(?<=: )evalkit .+?(?=, |\. |$))/)
+  .map((part, at) => (at % 2 ? h("code", part.replace(/^`|`$/g, "")) : part));
 const command = (text) => h("span.command", h("code", text), copyButton("Copy", text));
 const chip = (text, tone = "plain") => h(`span.chip.${tone}`, text);
 const skillName = (name) => (name ? h("bdi.skill", name) : h("span.none", "no skill"));

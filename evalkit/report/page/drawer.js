@@ -6,6 +6,9 @@ const CAVEATS = {
   advice: "Not a regression: a proxy's flips fail the gate only when there are many.",
   regressed: "Not a confirmed regression, so it may be noise.",
   fixed: "Not confirmed, so it may be noise.",
+  new: "Not a regression: the baseline does not have it.",
+  changed: "Not a confirmed regression. The case itself was edited.",
+  unsettled: "Neither confirmed nor cleared.",
 };
 
 /** What the gate found, with the blame. */
@@ -52,7 +55,7 @@ function caseInFull(row) {
       fact("expected", [h("bdi.skill", row.wanted), inferred && " (inferred from the case's file)"]),
       fact("allowed", allowed && skillNames(allowed)),
       fact("loaded", row.status !== "errored" && [skillNames(row.loaded), row.lucky && chip("lucky pass", "warn")]),
-      fact("source", h("span.muted", joined(row.file && (line ? `${row.file}:${line}` : row.file), row.kind,
+      fact("source", h("span.small", joined(row.file && (line ? `${row.file}:${line}` : row.file), row.kind,
         row.tags.join(", "), print && `fingerprint ${print}`)))),
     checks && checksTable(row, checks),
     traces(row),

@@ -71,7 +71,7 @@ function editCard(card, at) {
   return h(`article.card.edit.${card.fails ? "bad" : "plain"}`,
     h("header", h("h2", card.title), countLink(size, { edit: card.key, change: "regression" }, changeName("regression", size), "bad")),
     some(card.causes, 3, causeBox),
-    card.notices.map((text) => h("p.note", capital(text))),
+    card.notices.map(({ level, text }) => h("p.note", level === "fail" && [chip("fails the gate", "bad"), " "], prose(text))),
     card.causes.some((cause) => cause.moves.length)
       && h("p.line.keep", h("span.muted", "A model wrote these queries. To keep them as cases:"), command(report.probes.keep)),
     diffs,

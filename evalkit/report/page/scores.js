@@ -50,7 +50,7 @@ function scoreCards() {
       h("p.value", percent(totals[key]), delta(difference(totals[key], was), " pts")),
       band(totals, key, was),
       h("p.muted", `95% CI ${interval(totals, key)}`),
-      h("p.muted", joined(totals.counts[key].map(number).join(" of "), was != null && `was ${percent(was)}`)),
+      h("p.muted", joined(totals.counts[key].map(number).join(" of "), was != null && was !== totals[key] && `was ${percent(was)}`)),
       h("p.confirmed", countLink(broken.get(score), { change: "regression", score }, "regressed", "bad")
         ?? (isClear && delta(difference(totals[key], was), "") && h("span.muted", "no loss confirmed"))));
   };
@@ -60,7 +60,7 @@ function scoreCards() {
     tokenBar(totals, 1),
     h("p.muted", joined(`${estimated(totals, totals.input_tokens + totals.output_tokens)} in all`, metered(totals),
       totals.cost_usd == null ? "price unknown" : dollars(totals.cost_usd))),
-    report.diff?.token_change && h("p.muted", "change over the shared cases"),
+    Boolean(report.diff?.token_change) && h("p.muted", "the change is on cases in both runs"),
   ];
   const statuses = STATUSES.map((status) => countLink(totals[status], { status }, status));
   return h("div.card", { id: "scores" }, h("div.scores", RATES.map(rateCard), card("Tokens a case", tokens)),
@@ -75,7 +75,7 @@ function rateColumn({ key, short }) {
     if (row[key] == null) return h("span.muted", { title: "not measured" }, DASH);
     return [
       h("p", h("b", percent(row[key])), delta(difference(row[key], row.before?.[key]), "")),
-      h("p.small", joined(row.counts[key].join("/"), interval(row, key))),
+      h("p.small", row.counts[key].join("/"), h("span.interval", ` · ${interval(row, key)}`)),
     ];
   };
   return { label: short, style: "rate", value: (row) => row[key], cell };
@@ -118,7 +118,7 @@ function skillsSection() {
     rows.length > table.size && searchBox("Find a skill", "skills-find"),
     rows.some(isConfirmed) && checkbox("Only confirmed changes", "skills-confirmed"),
   ];
-  const lead = "Over the cases that expect each skill. Under each rate are its counts and 95% interval."
+  const lead = "Over the cases that expect each skill. Under each rate are its counts and, on a wide screen, its 95% interval."
     + (report.baseline ? " A grey change, in points since the baseline, may be noise." : "");
   return section("skills", "Skills", lead, controls.some(Boolean) && h("div.filters", controls), table.element);
 }
