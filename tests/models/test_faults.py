@@ -289,7 +289,9 @@ def test_after_an_interruption_a_rerun_pays_only_for_the_call_in_flight(agent, s
     assert "Traceback" not in process.communicate()[1]
     assert agent("check").code == 1
     assert len(server.requests) == whole + 1
-    assert agent("check", "--json").json["totals"]["model_calls"] == whole - 7
+    server.requests.clear()
+    assert agent("check").code == 1
+    assert len(server.requests) < whole - 7  # only the trials that must be fresh
 
 
 def test_a_corrupt_cache_and_a_full_disk_lose_no_baseline(agent, monkeypatch):

@@ -63,6 +63,7 @@ def sent_listing(host, request):
         ("opencode", "", 1000, {"whole"}),
         ("claude-code", "", 20, {"whole", "hidden", "cut"}),
         ("claude-code", "", 200, {"whole", "hidden", "cut"}),
+        ("claude-code", "", 420, {"hidden", "cut"}),
         ("claude-code", "", 1000, {"hidden", "cut"}),
         ("claude-code", "listing_budget = 20000", 200, {"whole", "hidden", "cut"}),
     ],

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -14,6 +15,7 @@ from evalkit.config.hosts import Hosts
 from evalkit.core.skill import Library, Skill
 from evalkit.routers.hosts.rules import Rules, rules_of
 
+_NARROWEST_LEVEL = 4
 _PUNCTUATION_ORDER = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 
 
@@ -84,7 +86,7 @@ def _entries(library: Library, rules: Rules, descriptions: bool, budget: int | N
     found = [_entry(skill, rules, descriptions or not rules.names_only) for skill in skills]
     if rules.budget:
         budget = min(filter(None, (budget or rules.budget, rules.largest_budget)))
-        fit = _share if rules.overflow == "share" else _first_fit
+        fit = _share if rules.overflow == "share" else _level
         why = f"the listing is over its budget of {budget:,} {rules.unit}"
         fit([entry for entry in found if entry.listed], rules, budget, why)
     return found
@@ -143,8 +145,33 @@ def _share(listed: list[Entry], rules: Rules, room: int, why: str) -> None:
 
 
 def _width(text: str) -> int:
-    """As on a terminal, where a Chinese character counts twice."""
-    return len(text) + (0 if text.isascii() else sum(unicodedata.east_asian_width(c) in "WF" for c in text))
+    """As on a terminal, where a Chinese character counts twice. An angle bracket is sent as an entity of four."""
+    return len(text) + _wide_characters(text) + 3 * (text.count("<") + text.count(">"))
+
+
+def _wide_characters(text: str) -> int:
+    return 0 if text.isascii() else sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+
+
+def _level(listed: list[Entry], rules: Rules, room: int, why: str) -> None:
+    left = room - _width("\n".join(f"{_bare(entry, rules)}: " for entry in listed))
+    widths = [_width(entry.text) for entry in listed]
+    if sum(widths) <= left:
+        return
+    level = bisect_right(range(max(widths) + 1), left, key=lambda most: sum(min(most, width) for width in widths)) - 1
+    if level < _NARROWEST_LEVEL:
+        return _first_fit(listed, rules, room, why)
+    for entry, width in zip(listed, widths, strict=True):
+        if width > level:
+            entry.cut(_length_within(entry.text, level), why, rules.ellipsis)
+
+
+def _length_within(text: str, level: int) -> int:
+    """Leaves room for an ellipsis, and ends with a whole word unless that would give up half of the room."""
+    ellipsis = 2 if _wide_characters(text) else 1
+    length = bisect_right(range(1, level), level - ellipsis, key=lambda end: _width(text[:end]))
+    words = text[:length].rpartition(" ")[0]
+    return len((words if 2 * _width(words) > level else text[:length]).rstrip())
 
 
 def _first_fit(listed: list[Entry], rules: Rules, room: int, why: str) -> None:

@@ -25,10 +25,11 @@ class Rules:
     unit: Literal["tokens", "characters"] = "characters"
     line: str = "- {name}"
     """An entry without its description, as far as it counts against the budget."""
-    overflow: Literal["share", "first fit"] = "first fit"
+    overflow: Literal["share", "level"] = "level"
     """Over budget, "share" shortens all descriptions alike and then drops skills.
 
-    "first fit" keeps every name, and each whole description that still fits.
+    "level" keeps every name, and cuts the longest descriptions to one width. If that would leave next to nothing of
+    each, it keeps the first whole ones that fit.
     """
     longest_first_line: int | None = None
     """A skill with no description is listed by the first line of its body. Without this it is not listed."""
