@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from shlex import quote
 from typing import Any
 
+from msgspec import structs
+
 from evalkit._util.errors import place
 from evalkit._util.text import count, listed, percent
 from evalkit.core import notes
@@ -24,7 +26,19 @@ def all_notices(run: Run) -> list[Notice]:
     for finding, waiver in decision.waived:
         if not isinstance(finding, notes.Moved):
             by_reason.setdefault(waiver.reason, []).append(finding)
-    return notices + [notice for reason, findings in by_reason.items() for notice in _waived(findings, reason)]
+    notices += [notice for reason, findings in by_reason.items() for notice in _waived(findings, reason)]
+    return [structs.replace(notice, standing=_is_standing(notice, run)) for notice in notices]
+
+
+def _is_standing(notice: Notice, run: Run) -> bool:
+    if notice.kind in (notes.NoBaselineYet.__name__, notes.Unprobed.__name__):
+        return notice.level == "info" and not notice.waived
+    # A pull request may have brought its own waivers and known gaps, and its reviewer must see them.
+    if run.before is None or run.invocation.base:
+        return False
+    if notice.waived:
+        return notice.kind in (notes.Unread.__name__, notes.FloorMissed.__name__)
+    return notice.kind in (notes.RubricsIgnored.__name__, notes.KnownGaps.__name__)
 
 
 def notices_of(findings: Iterable[Finding]) -> list[Notice]:

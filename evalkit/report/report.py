@@ -157,6 +157,8 @@ class Notice(Part, frozen=True, kw_only=True):
     skill: str = ""
     kind: str = ""
     waived: bool = False
+    standing: bool = False
+    """It is about the set-up, or what the baseline has taken in, and so is the same on every run."""
 
 
 class EarlierSkill(Part, frozen=True, kw_only=True):

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalkit._util.text import count, dollars, listed, one_line, percent
-from evalkit.core import notes
 from evalkit.report import changes, story
-from evalkit.report.report import Earlier, Notice, Report
+from evalkit.report.report import Earlier, Report
 
 _MOST_SKILLS = 20
 _MOST_GROUPS = 8
@@ -43,7 +42,7 @@ def summary(result: Report) -> str:
 
 def _opening(result: Report) -> Iterator[str]:
     profile = "" if result.profile == "default" else f" Profile: {result.profile}."
-    standing = sum(_is_standing(notice, result) for notice in result.notices)
+    standing = sum(notice.standing for notice in result.notices)
     known = f" The report has {count(standing, 'standing note')}." if standing else ""
     yield one_line(f"Router: {story.agent(result)}.{profile}{known}")
     if (read := result.read) and not result.gated:
@@ -180,18 +179,9 @@ def _upkeep(result: Report) -> Iterator[str]:
         )
 
 
-def _is_standing(notice: Notice, result: Report) -> bool:
-    """Whether it is about the set-up, or what the baseline has taken in, and so would be the same on every run."""
-    if notice.kind in (notes.NoBaselineYet.__name__, notes.Unprobed.__name__):
-        return notice.level == "info" and not notice.waived
-    if notice.waived:
-        return notice.kind in (notes.Unread.__name__, notes.FloorMissed.__name__) and bool(result.baseline)
-    return notice.kind in (notes.RubricsIgnored.__name__, notes.KnownGaps.__name__) and bool(result.baseline)
-
-
 def _notices(result: Report) -> Iterator[str]:
     labels = {"fail": "Failed", "unmeasured": "Not measured", "warning": "Warning", "info": "Note"}
-    fresh = [notice for notice in story.notices(result) if not _is_standing(notice, result)]
+    fresh = [notice for notice in story.notices(result) if not notice.standing]
     for level, label in labels.items():
         texts = [n.text for n in fresh if n.level == level and not result.headline.endswith(n.text)]
         yield from (f"{label}: {one_line(text)}" for text in texts[:_MOST_WARNINGS])

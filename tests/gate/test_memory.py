@@ -130,8 +130,7 @@ def test_a_new_case_is_blamed_on_the_edit_only_if_it_passed_before(agent):
 def test_a_known_gap_needs_no_approval_but_excuses_no_case_that_passed(agent):
     agent.config(agent.read("evalkit.toml") + "floors = {path_correctness = 1}\n")
     agent.baseline().commit().suite({"id": "hard", "query": "abc", "xfail": "No skill says so yet"}, skill="weekly")
-    agent.ok("check", "--base", "main")
-    assert "1 known gap" in agent.read("reports/latest/report.html")
+    assert "1 known gap" in agent.ok("check", "--base", "main").out
     assert "1 xfailed" in agent.process("-m", "skills", module="pytest").out
     agent.ok("accept")
     agent.edit("suites/weekly.yaml", "query: weekly report", "query: weekly report\n  xfail: Never mind")

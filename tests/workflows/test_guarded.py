@@ -111,7 +111,8 @@ def test_a_new_skill_that_cannot_be_read_is_not_green(agent):
     agent.baseline()
     assert agent("check").code == 3
     agent.ok("accept", "--reason", "Unfinished")
-    assert "Unfinished" in agent.ok("check").out
+    assert "1 standing note" in agent.ok("check").out
+    assert "Unfinished" in agent.read("reports/latest/report.html")
     agent.write("skills/mail/SKILL.md", MISSPELT + "More.\n")
     assert agent("check").code == 3
 
@@ -119,7 +120,9 @@ def test_a_new_skill_that_cannot_be_read_is_not_green(agent):
 def test_what_was_unreadable_from_the_start_is_only_a_warning(agent):
     agent.write("skills/mail/SKILL.md", MISSPELT)
     agent.write("evals/routing.csv", "query,expected_skill\nstandup,daily\nhello,nobody\n")
-    assert "Warning: a skill was left out" in agent.baseline().ok("check").out
+    assert "a skill was left out" in agent.ok("run").out
+    assert "2 standing notes" in agent.baseline().ok("check").out
+    assert "a skill was left out" in agent.read("reports/latest/report.html")
     agent.write("evals/routing.csv", agent.read("evals/routing.csv") + "syslog,lgos\n")
     assert agent("check").code == 3
 

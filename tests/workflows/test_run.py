@@ -97,7 +97,10 @@ def test_misuse_is_charged_to_the_thief(agent):
     assert result["skills"]["weekly"]["misuse_rate"] == 0
     assert result["skills"]["daily"]["misuse_rate"] == pytest.approx(1 / 3)
     assert {"expected": "weekly", "loaded": "daily", "cases": 1, "correct": False} in result["confusion"]
-    assert "daily took 1 case from weekly" in agent.ok("run").out
+    assert {row["skill"]: (row["lost"], row["took"]) for row in result["upkeep"]["fix"]} == {
+        "weekly": (1, 0),
+        "daily": (0, 1),
+    }
 
 
 def test_an_oversized_case_is_expanded_and_may_expect_a_refusal(agent, server):
