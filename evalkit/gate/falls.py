@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 from evalkit._util.errors import TrialError
@@ -24,7 +25,7 @@ _ENDS_ALPHA, _SKILLS_ALPHA, _STEP_ALPHA = 0.04, 0.02, 0.01
 _SIGN_OF_A_STEP, _SIGN_IN_THE_OTHERS = 0.02, 0.05
 _SIGN_OF_A_THEFT = 0.25
 """A case that a skill has taken must have lost this share of its trials to it since it joined."""
-_MOST_SUSPECTS, _MOST_STEPS = 20, 4
+_MOST_SUSPECTS, _MOST_STEPS, _MOST_HALVINGS = 20, 4, 2
 _FOR_A_SUSPECT = Patience(24, 300, 0.2)
 _WEIGHT_OF_THE_POOL = 24
 """In trials: how far a case's loss is taken to be like the others'."""
@@ -55,6 +56,8 @@ class Search:
         self._growth, self._cases, self._sizes, self._noisy = growth, cases, sizes, noisy
         self._sampler, self._patience, self._next_number = sampler, patience, next_number
         self.curve = {size: self._side(cases, self._of_size(size)) for size in sizes}
+        self._at_size = {size: [side] for size, side in self.curve.items()}
+        """Those of the curve and of each test of a step. What one test saw helps to aim the next."""
         self.overall: Gap | None = None
         """The smallest catalogue less the largest."""
         self.falls: list[Fall] = []
@@ -86,7 +89,8 @@ class Search:
         return partial(self._growth.catalogue, size=size)
 
     def _tally(self, case: Case, sizes: Iterable[int]) -> Tally:
-        return _tally(result for size in sizes for result in self.curve[size].trials.get(case.id, ()))
+        sides = (side for size in sizes for side in self._at_size[size])
+        return _tally(result for side in sides for result in side.trials.get(case.id, ()))
 
     async def _gap(
         self, a: Side, b: Side, patience: Patience, alpha: float, numbers: Numbers | None = None
@@ -141,12 +145,16 @@ class Search:
     async def _find_steps(self, cases: list[Case]) -> None:
         """Losses with no thief to show for them: of all cases, or of one skill's. The clearest is tested first."""
         open_parts: list[tuple[list[Case], Sequence[int]]] = [(cases, self._sizes)]
+        cleared: list[tuple[list[Case], int]] = []
         for _ in range(_MOST_STEPS):
             steps = [(step, part) for part in open_parts for step in self._steps_in(*part)]
+            steps = [(step, part) for step, part in steps if (step.cases, step.above[0]) not in cleared]
             if not steps:
                 return
             step, part = min(steps, key=lambda pair: pair[0].chance)
-            await self._test_step(step)
+            if not await self._test_step(step):
+                cleared.append((step.cases, step.above[0]))  # noise may have put it beside the true one
+                continue
             tested = {case.id for case in step.cases}
             rest = [case for case in part[0] if case.id not in tested]
             open_parts.remove(part)
@@ -173,34 +181,58 @@ class Search:
                 if chance < _SIGN_OF_A_STEP:
                     yield _Step(chance, cases, below, above)
 
-    async def _test_step(self, step: _Step) -> None:
-        """Confirm it, narrow it to one added skill, and see whether any other skill would have done the same."""
+    async def _test_step(self, step: _Step) -> bool:
+        """Whether fresh trials confirm it."""
         low, high = step.below[-1], step.above[0]
         before, after = (self._side(step.cases, self._of_size(size)) for size in (low, high))
         gap = await self._gap(before, after, self._patience, _STEP_ALPHA)
+        self._at_size[low].append(before)
+        self._at_size[high].append(after)
         if not (gap and gap.sign > 0):
-            return
+            return False
         self.falls.append(self._fall(low, high, None, step.cases, gap))  # it stands if the search is cut short
-        if not (witnesses := self._witnesses(step, before, after)):
-            return
-        at, cases = await self._halfway(witnesses, low, high), [witness.case for witness in witnesses]
-        # What is looked for now is most of the loss, so there is no need to rule out a small part.
-        patience, half = self._patience._replace(close_enough=gap.difference), self.falls[-1].loss / 2
-        for name in sorted({name for case in cases for name in self._growth.joining(case, at)}):
-            exposed = [case for case in cases if self._growth.joins_at(case, name)]
-            fall = await self._fall_by(name, exposed, _STEP_ALPHA / 2, patience)
-            if fall and fall.loss > half:
+        if witnesses := self._witnesses(step):
+            await self._narrow(step, gap, witnesses)
+        return True
+
+    async def _narrow(self, step: _Step, gap: Gap, witnesses: Sequence[Witness]) -> None:
+        """Narrow the latest fall to one size, and to the skill that joins there if no other would do the same."""
+        low, high, half = step.below[-1], step.above[0], self.falls[-1].loss / 2
+        for _ in range(_MOST_HALVINGS):
+            at = await self._halfway(witnesses, low, high)
+            if fall := await self._fall_by_joiner(at, [witness.case for witness in witnesses], gap, half):
                 self.falls[-1] = fall
                 return
-        if high - low > 1:
+            if (at - 1, at) == (step.below[-1], step.above[0]):
+                return
             before, after = (self._side(step.cases, self._of_size(size)) for size in (at - 1, at))
             sharp = await self._gap(before, after, self._patience, _STEP_ALPHA)
             if sharp and sharp.sign > 0 and (narrow := self._fall(at - 1, at, None, step.cases, sharp)).loss > half:
                 self.falls[-1] = narrow
+                return
+            # The halving took a wrong turn, or the loss is gradual. These trials say on which side most of it is.
+            ends = [self._rate(step.cases, size) for size in (step.below[-1], step.above[0])]
+            is_further_on = _tally([*before.results, *after.results]).rate > fmean(ends)
+            low, high = (at, high) if is_further_on else (low, at - 1)
+            if low >= high:
+                return
 
-    def _witnesses(self, step: _Step, before: Side, after: Side) -> list[Witness]:
-        old = [_sum(self._tally(case, step.below[-1:]), _tally(before.trials[case.id])) for case in step.cases]
-        new = [_sum(self._tally(case, step.above[:1]), _tally(after.trials[case.id])) for case in step.cases]
+    def _rate(self, cases: Sequence[Case], size: int) -> float:
+        return fmean(tally.rate for case in cases if (tally := self._tally(case, [size])).trials)
+
+    async def _fall_by_joiner(self, at: int, cases: Sequence[Case], gap: Gap, least: float) -> Fall | None:
+        # What is looked for now is most of the loss, so there is no need to rule out a small part.
+        patience = self._patience._replace(close_enough=gap.difference)
+        for name in sorted({name for case in cases for name in self._growth.joining(case, at)}):
+            exposed = [case for case in cases if self._growth.joins_at(case, name)]
+            fall = await self._fall_by(name, exposed, _STEP_ALPHA / 2, patience)
+            if fall and fall.loss > least:
+                return fall
+        return None
+
+    def _witnesses(self, step: _Step) -> list[Witness]:
+        old = [self._tally(case, step.below[-1:]) for case in step.cases]
+        new = [self._tally(case, step.above[:1]) for case in step.cases]
         kept = sum(each.rate for each in new) / sum(each.rate for each in old)
         witnesses = []
         for case, was, now in zip(step.cases, old, new, strict=True):
@@ -238,7 +270,3 @@ class _Sized:
 def _tally(results: Iterable[Result]) -> Tally:
     paths = [result.outcome.path for result in results if not result.outcome.error and result.outcome.path is not None]
     return Tally(sum(paths), len(paths))
-
-
-def _sum(first: Tally, second: Tally) -> Tally:
-    return Tally(first.passed + second.passed, first.trials + second.trials)

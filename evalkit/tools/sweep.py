@@ -14,6 +14,7 @@ from evalkit.gate.falls import Search
 from evalkit.gate.growth import Growth, default_sizes, trials_a_size
 from evalkit.replay.plan import Plan
 from evalkit.report.sweep import Point, Sweep
+from evalkit.routers.registry import NO_SKILLS
 from evalkit.scoring.tables import totals
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
@@ -35,6 +36,8 @@ class Design:
 
 
 def design(project: Project, skills: Sequence[str] | None, sizes: Sequence[int] | None) -> Design:
+    if project.router.identity.router == NO_SKILLS:
+        raise InputError(f"the {NO_SKILLS} router is shown no catalogue, so there is none to grow. Try --router agent.")
     project = replace(project, baseline=None)
     growth = Growth(project.library, project.router.offered(project.library), project.guests, project.settings.pinned)
     routed = [case for case in project.cases if any(step.expect.routes for step in case.steps)]

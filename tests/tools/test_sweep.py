@@ -100,6 +100,19 @@ def test_sizes_must_exist(agent, server, sizes):
     assert "from 1 to 3" in done.err
 
 
+def test_no_skills_has_no_catalogue_to_grow(agent, server):
+    done = agent("sweep", "--router", "no-skills")
+    assert (done.code, server.requests, "--router agent" in done.err) == (2, [], True)
+
+
+def test_a_small_fall_is_placed_though_the_first_guess_is_often_wrong():
+    right = 0
+    for seed in range(20):
+        search, answers, _ = asyncio.run(sweep_of("size 8%", ("fitted", "tuned", "noisy")[seed % 3], f"{seed} x"))
+        right += {(fall.at, fall.skill) for fall in search.falls if fall.at - fall.after == 1} == answers
+    assert right >= 18
+
+
 @pytest.mark.parametrize("planted", ["nothing", "two thieves", "both"])
 def test_planted_answers_are_found_in_noise(planted):
     right = 0
