@@ -48,7 +48,8 @@ class Bert:
         return self._norm(name, state + self._linear(f"{name}.dense", update))
 
     def _linear(self, name: str, state: Floats) -> Floats:
-        return state @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+        weighted: Floats = state @ self._weights[f"{name}.weight"].T
+        return weighted + self._weights[f"{name}.bias"]
 
     def _norm(self, name: str, state: Floats) -> Floats:
         centred = state - state.mean(axis=1, keepdims=True)

@@ -212,6 +212,13 @@ def test_doctor_names_the_model_at_hand_and_does_not_call_it(project, server, mo
     assert "claude-haiku-5-5 at 127.0.0.1 measured a case" in project.ok("doctor", *model_at_hand().flags).out
 
 
+def test_a_change_that_the_proxy_cannot_clear_names_the_model_at_hand(project, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    project.fill().baseline().edit("skills/daily/SKILL.md", "standup.", "standup. Briefly.")
+    done = project("check")
+    assert (done.code, "Next: evalkit check --upgrade --model claude-haiku-5-5" in done.out) == (3, True)
+
+
 def test_doctor_warns_of_anthropics_openai_layer(agent, server, monkeypatch):
     assert "OpenAI layer" not in agent.ok("doctor").out
     monkeypatch.setattr(endpoint, "ANTHROPIC", services.ANTHROPIC._replace(url=server.url))

@@ -130,6 +130,10 @@ def test_checks_take_the_agents_own_names_for_tools_and_arguments(own, project):
     assert "read_file has no argument" in project("run", "--router", "agent", "--model", "m", "--dry-run").err
 
 
+def test_an_agent_may_be_annotated_with_types_that_only_a_checker_imports(own):
+    assert own("[*LOAD, say()]", takes="messages: list[NeverImported]")["status"] == "passed"
+
+
 def test_broken_arguments_are_the_models_failure(own):
     broken = "{'role': 'assistant', 'tool_calls': [{'id': 'c', 'function': {'name': 'skill', 'arguments': '{\"na'}}]}"
     row = own(f"[{broken}, result(), say()]", expect={"skills": []})
