@@ -65,19 +65,27 @@ def main(args: Namespace) -> int:
 
 
 def _print_forecasts(args: Namespace, plans: list[dict[str, Any]]) -> int:
-    if args.json or all(plan["most_calls"] == plan["model_calls"] for plan in plans):
+    if args.json:
         return shared.print_forecasts(args, plans)
     for plan in plans:
-        first, most = (f"{plan[a]:,} calls (cost {dollars(plan[b])})" for a, b in _FIRST_AND_MOST)
-        print(one_line(f"{plan['profile']}: {count(plan['to_run'], 'case')}. About {first} at first, up to {most}."))
-    print("A side gets no more trials once it is beaten, or too close to the others to matter. --effort sets the most.")
-    print("These are estimates: a model may take more turns. --max-calls or --max-cost sets a limit.")
+        print(one_line(f"{plan['profile']}: {count(plan['to_run'], 'case')}. {_likely_calls(plan)}"))
+    if any(plan["most_calls"] > plan["model_calls"] for plan in plans):
+        print("A side gets no more trials once it is beaten, or too close to matter. --effort sets the most.")
+    if any(plan["model_calls"] for plan in plans):
+        print("These are estimates: a model may take more turns. --max-calls or --max-cost sets a limit.")
     for note in dict.fromkeys(plan["note"] for plan in plans if plan["note"]):
         print(note)
     return 0
 
 
-_FIRST_AND_MOST = (("model_calls", "cost_usd"), ("most_calls", "most_cost_usd"))
+def _likely_calls(plan: dict[str, Any]) -> str:
+    if not plan["model_calls"]:
+        return "No model call."
+    tokens = plan["input_tokens"] + plan["output_tokens"]
+    first = f"About {count(plan['model_calls'], 'call')} and {tokens:,} tokens (cost {dollars(plan['cost_usd'])})"
+    if plan["most_calls"] == plan["model_calls"]:
+        return f"{first}."
+    return f"{first} at first, up to {plan['most_calls']:,} calls (cost {dollars(plan['most_cost_usd'])})."
 
 
 def _sides(args: Namespace) -> dict[str, Project]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from evalkit._util.text import listed, one_line
 from evalkit.cli import shared
-from evalkit.config.settings import DEFAULT_PROFILE
 from evalkit.report.build import reports_of
 from evalkit.store.baseline import baseline_file
 from evalkit.tools.diff import difference
+from evalkit.tools.history import usual_profile
 from evalkit.workflows.publish import Outputs, publish
 
 _RANGE = re.compile(r"(.*[^./])\.\.([^./].*)")
@@ -19,7 +19,7 @@ _RANGE = re.compile(r"(.*[^./])\.\.([^./].*)")
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="a run's folder, a baseline file, a git ref, REF:FILE or REF..REF")
     parser.add_argument("b", metavar="B", nargs="?", help="the later one (default: the baseline on disk)")
-    parser.add_argument("--profile", metavar="NAME", default=DEFAULT_PROFILE, help="whose baseline a git ref means")
+    parser.add_argument("--profile", metavar="NAME", help="whose baseline a git ref means")
     parser.add_argument("--out", metavar="DIR", help="also write report.html there")
     shared.add_json(parser)
 
@@ -28,7 +28,8 @@ def main(args: Namespace) -> int:
     first, second = args.a, args.b
     if second is None and (ends := _RANGE.fullmatch(first)) and not Path(first).exists():
         first, second = ends.groups()
-    run = difference(first, second or baseline_file(args.profile), args.profile)
+    profile = args.profile or usual_profile(Path())
+    run = difference(first, second or baseline_file(profile), profile)
     [report] = publish([run], Outputs(Path(args.out))) if args.out else reports_of([run])
     if args.json:
         shared.print_json(report)

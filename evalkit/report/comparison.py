@@ -93,6 +93,8 @@ def _verdict(result: Comparison) -> str:
         why = f"it beats {listed(losers)}" if _beats_all(result) else "each of the others is beaten"
         return f"{best[0]} is best on these cases: {why}."
     behind = f" Beaten: {listed(losers)}." if losers else ""
+    if not _among_best(result):
+        return f"Unbeaten, but with no score in common: {listed(best, 5)}.{behind}"
     if any(each.gap.sign for each in _among_best(result)):
         return f"No one is best: {listed(best, 5)} are better at different scores.{behind}"
     return f"Cannot tell them apart: {listed(best, 5)}.{behind}"

@@ -72,7 +72,10 @@ class History(Struct, kw_only=True):
 def sheet_of(result: History) -> Sheet:
     problems = [f"Left out, {_short(each.commit)}: {each.problem}" for each in result.unreadable]
     if result.shallow:
-        problems.append("This clone is shallow, so older baselines may be missing. Run `git fetch --unshallow`.")
+        problems.append(
+            "This clone is shallow, so older baselines may be missing, and the first shows all that was accepted "
+            "by then. Run `git fetch --unshallow`."
+        )
     lead = "Each baseline in turn. Totals also move when cases are added or retired."
     return Sheet(
         headline=_headline(result.points),

@@ -20,9 +20,9 @@ from evalkit.store.baseline import baseline_file, baseline_from, profiles_with_b
 
 
 def history(root: Path, profile: str | None, since: str = "") -> History:
-    """`since` is a date. With no `profile`, it is the default one, or else the only one that has a baseline."""
+    """`since` is a date."""
     config, on_disk = Config(root), profiles_with_baselines(root)
-    profile = profile or (on_disk[0] if len(on_disk) == 1 else DEFAULT_PROFILE)
+    profile = profile or usual_profile(root)
     renamed = dict(config.settings(profile if profile in config.profiles else DEFAULT_PROFILE, {}).renamed)
     points, unreadable = list[Point](), list[Unreadable]()
     first = previous = None
@@ -45,6 +45,12 @@ def history(root: Path, profile: str | None, since: str = "") -> History:
         unreadable=unreadable,
         shallow=git(root, "rev-parse", "--is-shallow-repository") == "true",
     )
+
+
+def usual_profile(root: Path) -> str:
+    """The only one that has a baseline, or else the default one."""
+    on_disk = profiles_with_baselines(root)
+    return on_disk[0] if len(on_disk) == 1 else DEFAULT_PROFILE
 
 
 def stored_baseline(contents: bytes | None, name: str) -> Baseline:

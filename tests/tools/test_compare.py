@@ -150,6 +150,14 @@ def test_routers_get_one_trial_and_no_skills_needs_a_task(agent):
     assert (sides["agent"]["trials"], sides["no-skills"]["trials"]) == (8, 1)
 
 
+def test_sides_that_share_no_score_are_not_called_alike(agent, server):
+    server.script = lambda asked: by_keyword(asked) if asked.forced else Say("No idea.")
+    tasks = [{"query": f"today's standup {n}", "expect": {"output": {"contains": "Do it"}}} for n in range(12)]
+    agent.suite(*tasks, name="tasks", skill="daily")
+    told = agent.ok("compare", "--routers", "agent,lexical,no-skills").out
+    assert told.startswith("Unbeaten, but with no score in common: lexical, no-skills. Beaten: agent.")
+
+
 def test_names_stay_text_and_get_folders_of_their_own(agent, server):
     server.script = lambda asked: call("load_skill", name="daily")
     sides = agent.ok("compare", "--models", "<i>x,..,i/x", "--effort", "lean", "--json").json["sides"]

@@ -86,6 +86,13 @@ def test_a_new_profile_does_not_inherit_the_past_of_one_that_it_resembles(projec
     assert (len(result["points"]), result["other_profiles"]) == (1, ["default"])
 
 
+def test_the_only_baseline_is_the_one_meant_under_any_name(project):
+    project.fill().baseline().commit()
+    project.move(BASELINE, "reports/baselines/renamed.json")
+    assert project.commit().ok("history", "--json").json["profile"] == "renamed"
+    assert project.ok("diff", "HEAD~1", "--json").json["diff"]["regressed"] == []
+
+
 def test_a_merge_is_one_change_and_the_disk_comes_last(project, commit):
     project.fill().baseline().commit().git("switch", "-c", "work")
     for number in range(2):
