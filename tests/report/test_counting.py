@@ -2,7 +2,7 @@
 
 import pytest
 from pages import case
-from scripted import Say, by_keyword, load
+from scripted import by_keyword, load
 
 from conftest import GREEDY
 
@@ -70,9 +70,8 @@ def test_what_to_fix_merge_and_retire(agent):
     assert agent.ok("run", "--shard", "1/2", "--json").json["upkeep"]["retire"] == []
 
 
-def test_a_lucky_pass_makes_no_claim_about_an_answer(agent, server):
+def test_a_lucky_pass_makes_no_claim_about_an_answer_that_nothing_checked(agent):
     agent.suite(case("lucky", "standup notes", ["weekly"], never_calls=[{"tool": "write_file"}]))
-    server.script = lambda asked: Say("") if asked.results else by_keyword(asked)
     done = agent.ok("run")
     assert "1 case took a wrong path that no check of the task noticed." in done.out
     assert "answer passed" not in done.out + agent.read("reports/latest/report.html")

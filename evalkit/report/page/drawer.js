@@ -52,7 +52,7 @@ function caseInFull(row) {
       fact("filled with", repeat && `“${clip(repeat.text, 200)}” to ${count(repeat.size, "character")}`),
       fact("fields", Object.keys(context).length > 0 && longText(JSON.stringify(context))),
       attachments.map(([name, ref]) => fact("attachment", [h("code", name), longText(storedText(ref))])),
-      fact("expected", [h("bdi.skill", row.wanted), inferred && " (inferred from the case's file)"]),
+      fact("expected", [h("bdi.skill", row.wanted), inferred && " (inferred: no field of the case says so)"]),
       fact("allowed", allowed && skillNames(allowed)),
       fact("loaded", row.status !== "errored" && [skillNames(row.loaded), row.lucky && chip("lucky pass", "warn")]),
       fact("source", h("span.small", joined(row.file && (line ? `${row.file}:${line}` : row.file), row.kind,

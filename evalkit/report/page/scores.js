@@ -118,7 +118,7 @@ function skillsSection() {
     rows.length > table.size && searchBox("Find a skill", "skills-find"),
     rows.some(isConfirmed) && checkbox("Only confirmed changes", "skills-confirmed"),
   ];
-  const lead = "Over the cases that expect each skill. Under each rate are its counts and, on a wide screen, its 95% interval."
+  const lead = "Over the cases that expect each skill. Intervals are at 95%."
     + (report.baseline ? " A grey change, in points since the baseline, may be noise." : "");
   return section("skills", "Skills", lead, controls.some(Boolean) && h("div.filters", controls), table.element);
 }

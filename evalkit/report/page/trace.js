@@ -75,6 +75,7 @@ function differs({ type, events }) {
 function traceHead([title, trial], confirmed) {
   const { trace } = trial;
   const facts = joined(
+    trial.status === "unchecked" && "no check failed, but this router cannot make them all",
     DEPTHS.get(trace.depth),
     trace.trial && "a further trial",
     trial.passes && `passed ${trial.passes[0]} of ${trial.passes[1]} trials`,
