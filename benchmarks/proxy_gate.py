@@ -118,7 +118,7 @@ class Scratch:
     def check(self, descriptions: dict[str, str]) -> Run:
         with self.edited(descriptions):
             run = evalkit.check(self.root, router=self.router)
-        assert run.exit_code in (0, 1), run.notices
+        assert run.exit_code in (0, 1), run.findings
         return run
 
 
@@ -156,7 +156,7 @@ def spoiled(library: Library, name: str) -> dict[str, str]:
 def names(run: Run, name: str) -> bool:
     """Whether the gate failed, and blamed that skill."""
     blamed = any(blame.skill == name for found in run.findings.regressions for blame in found.blame)
-    return blamed or any(each.level == "fail" and f"description of {name} " in each.text for each in run.notices)
+    return blamed or any(each.level == "fail" and f"description of {name} " in each.text for each in run.findings)
 
 
 def verdicts(args: argparse.Namespace, root: Path) -> Iterator[tuple[str, str, bool]]:

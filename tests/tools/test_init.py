@@ -89,10 +89,11 @@ def test_a_neighbour_reworded_in_the_same_change_may_take_one_of_them(started):
 
 
 def test_starters_do_not_thin_out_the_loss_of_real_cases(started):
-    started.skill("critic", f"{REVIEW} Knows flaky tests and race conditions.")
+    whole = f'{REVIEW} Also for "style nits", "naming smells" or "dead branches". Reads flaky or race logs.'
+    started.skill("critic", whole)
     started.ok("init")
     started.write("suites/real.yaml", "skill: critic\ncases: [{query: a flaky one}, {query: is it a race}]")
-    started.baseline().skill("critic", REVIEW)
+    started.baseline().skill("critic", whole.partition(" Reads")[0])
     assert started("check").code == 1
 
 
