@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from evalkit._util import patterns
-from evalkit._util.errors import TrialError
+from evalkit._util.errors import Halt, TrialError
 from evalkit.agent import prompts
 from evalkit.agent.judge import judge
 from evalkit.agent.recorder import Recorder
@@ -64,6 +64,8 @@ class Runner:
         self._prefixes_sent: set[tuple[int, str]] = set()
         self._tools_work = not spec.uses_tools
         self._tools_problem = ""
+        self.was_halted = False
+        """A trial met a limit, or a fault that ends the run."""
         patterns.give_slow_patterns_another_chance()
         if settings.run_scripts and spec.uses_tools:
             from evalkit.agent.sandbox import require_sandbox
@@ -143,6 +145,7 @@ class Runner:
             await self._play(job, Recorder(trace))
         except TrialError as error:
             trace.error = str(error)
+            self.was_halted |= isinstance(error, Halt)
         trace.seconds = round(time.perf_counter() - started, 4)
         return trace
 

@@ -319,7 +319,7 @@ def _of_probes(note: Finding) -> str | None:
         case notes.Unprobed():
             text = f"the change to {note.skill} was {'only partly' if note.kept else 'not'} probed: {note.why}."
             remedy = "give it cases, have it probed, or accept with a reason"
-            return text if note.guarded else f"{text} It has no cases either.{_REMEDY}{remedy}."
+            return text if note.guarded or note.cut_short else f"{text} It has no cases either.{_REMEDY}{remedy}."
     return None
 
 

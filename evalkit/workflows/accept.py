@@ -162,8 +162,9 @@ class _Acceptance:
         return anchor_name(old.library) if edited else ""
 
     def _unprobed_since(self, old: Baseline | None) -> str:
-        """A run that made no probes leaves them to the next check."""
-        was_probed = any(isinstance(note, notes.Probed | notes.Unprobed) for note in self.run.findings.notes)
+        """A run that made no probes, or could not finish them, leaves them to the next check."""
+        told = [note for note in self.run.findings.notes if isinstance(note, notes.Probed | notes.Unprobed)]
+        was_probed = told and not any(isinstance(note, notes.Unprobed) and note.is_an_error for note in told)
         if old is None or was_probed or not changes_to_probe(self.project):
             return ""
         return old.unprobed_since or anchor_name(old.library)

@@ -1,7 +1,10 @@
 """Have a model write queries that are aimed at the change, and see which of them it moves."""
 
 import asyncio
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
 
 from evalkit._util.digest import digest
 from evalkit.config.settings import ModelSettings
@@ -64,7 +67,7 @@ async def probe(project: Project, runner: Runner) -> list[Finding]:
         return []
     if (settings := probe_writer(project)) is None:
         why = "this router has no model to write them. Set `[writer]`" if project.settings.probes else "probes are off"
-        return [_unprobed(project, change, why, by_choice=True) for change in changes]
+        return [replace(_unprobed(project, change, why), by_choice=True) for change in changes]
     old, allowance = last_probed(project), Allowance(runner, calls_a_skill(project) * len(changes))
     writer = Writer(runner, settings, project.cases)
 
@@ -78,34 +81,53 @@ async def probe(project: Project, runner: Runner) -> list[Finding]:
         aim = more_like([each.query for each in moving], old.by_key[moving[0].was or ""])
         return await write([(moving[0].edited, aim)])
 
-    test = ProbeTest(old, project.library, project.router.view, {change.key for change in changes}, allowance)
+    edited = {change.key for change in changes if not _only_renames(change)}
+    test = ProbeTest(old, project.library, project.router.view, edited, allowance)
     first_round = await write([(change.key, aim) for change in changes for aim in aims_at(change, old)])
     found: list[Finding] = [*await test.run(first_round, write_more)]
 
-    problems = dict(writer.errors) | {each.edited: error for each, error in test.errors}
-    unsettled = {each.edited: error for each, error in test.unsettled}
-    for change in changes:
-        kept = sum(each.edited == change.key and bool(each.was) for each in test.probes)
-        if change.key in unsettled:
-            found.append(_unprobed(project, change, unsettled[change.key], kept=kept, unsettled=True))
-        elif change.key in problems or not kept:
-            why = problems.get(change.key, "no query that was written loads a skill on the old library")
-            found.append(_unprobed(project, change, why, kept=kept))
+    was_halted = runner.was_halted or writer.was_halted
+    found += filter(None, (_shortfall(project, change, test, dict(writer.errors), was_halted) for change in changes))
     return [Probed(probes=test.rows(), calls=allowance.total - allowance.left), *found]
 
 
-def _unprobed(
-    project: Project, change: SkillChange, why: str, *, kept: int = 0, by_choice: bool = False, unsettled: bool = False
-) -> Unprobed:
-    has_cases = any(change.key in case.covers for case in project.cases)
+def _only_renames(change: SkillChange) -> bool:
+    """To rename a skill is not to give up any of its queries."""
+    if not (change.old and change.new):
+        return False
+    under_its_old_name = change.undoing([edit for edit in change.edits if edit.kind == "name"])
+    return model_view(under_its_old_name).listed == model_view(change.old).listed
+
+
+def _shortfall(
+    project: Project, change: SkillChange, test: ProbeTest, unwritten: Mapping[str, str], was_halted: bool
+) -> Unprobed | None:
+    """What kept this change from being probed in full. `unwritten` has the writer's error for each skill."""
+    errored = [(each, error) for each, error in test.errors if each.edited == change.key]
+    kept = sum(each.edited == change.key and bool(each.was) for each in test.probes)
+    for each, error in test.unsettled:
+        if each.edited == change.key:
+            return replace(_unprobed(project, change, error, kept), unsettled=True)
+    if not errored and change.key not in unwritten:
+        why = "no query that was written loads a skill on the old library"
+        return None if kept else _unprobed(project, change, why)
+
+    # Only a query written for a neighbour can show a loss. One may error, as it may trip a filter at every try.
+    lost = Counter(each.written_for for each, _ in errored if each.written_for not in ("", change.key))
+    are_too_many = any(number > 1 for number in lost.values())
+    note = _unprobed(project, change, errored[-1][1] if errored else unwritten[change.key], kept)
+    # The request that failed may be the one aimed at a neighbour, so the others do not stand in for cases.
+    guarded = note.guarded or (bool(kept) and change.key not in unwritten)
+    return replace(note, guarded=guarded, cut_short=was_halted or are_too_many)
+
+
+def _unprobed(project: Project, change: SkillChange, why: str, kept: int = 0) -> Unprobed:
     return Unprobed(
         skill=change.key,
         wording=digest(model_view(change.new).listed if change.new else "", length=8),
         why=why.rstrip("."),
         kept=kept,
-        guarded=has_cases or bool(kept) or change.new is None,
-        by_choice=by_choice,
-        unsettled=unsettled,
+        guarded=change.new is None or any(change.key in case.covers for case in project.cases),
     )
 
 

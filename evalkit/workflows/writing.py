@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from evalkit._util.errors import TrialError
+from evalkit._util.errors import Halt, TrialError
 from evalkit._util.sentences import squeezed
 from evalkit.agent.writer import write
 from evalkit.config.settings import ModelSettings
@@ -49,6 +49,7 @@ class Writer:
         self._written: dict[str, list[set[str]]] = defaultdict(list)
         self.errors: list[tuple[str, str]] = []
         """The skill that a request was about, and why it failed."""
+        self.was_halted = False
 
     async def ask(self, skill: str, task: str, number: int) -> list[str]:
         """`number` queries at most, and none if the request fails."""
@@ -57,6 +58,7 @@ class Writer:
                 return await write(self._runner.access.model(self._settings), task, "message", number)
         except TrialError as error:
             self.errors.append((skill, str(error)))
+            self.was_halted |= isinstance(error, Halt)
             return []
 
     def admit(self, skill: str, query: str) -> bool:

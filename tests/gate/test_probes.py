@@ -136,6 +136,36 @@ def test_an_error_while_confirming_is_not_green(bare, server):
     assert check(bare).code == 3
 
 
+@pytest.mark.parametrize("calls", [2, 10, 25])
+def test_a_limit_that_stops_the_probes_is_not_green(bare, calls):
+    bare.skill("bel", GREEDY)
+    done = check(bare, "--approve", "--max-calls", calls)
+    assert (done.code, "Raise --max-calls" in done.out) == (3, True)
+
+
+@pytest.mark.parametrize(("refused", "code"), [("milestones green", 0), ("milestones", 3)])
+def test_one_probe_at_a_border_may_error_but_no_more(bare, server, refused, code):
+    server.script = writing(lambda asked: error(400, "No.") if refused in asked.query else by_keyword(asked))
+    bare.skill("bel", f"{SKILLS['bel']} Reporting.")
+    done = check(bare)
+    assert (done.code, "only partly probed" in done.out) == (code, True)
+
+
+def test_probes_that_miss_an_aim_do_not_stand_in_for_cases(bare, server):
+    honest = writing()
+    server.script = lambda a: error(400, "No.") if is_for_the_writer(a) and "milestones" in a.query else honest(a)
+    bare.skill("bel", GREEDY)
+    assert check(bare).code == 3
+
+
+def test_a_renamed_skill_has_not_given_up_its_queries(bare):
+    bare.remove("skills/zed")
+    bare.skill("zoo", SKILLS["zed"])
+    assert check(bare).code == 0
+    bare.skill("bel", GREEDY)
+    assert moves(check(bare, "--json"))[0] == ("zoo", "bel", True)
+
+
 def test_the_writer_may_be_another_model(bare, server):
     bare.skill("bel", GREEDY)
     assert check(bare, "--writer", "scribe").code == 1
@@ -173,6 +203,15 @@ def test_a_reason_covers_one_wording(stored):
 def test_run_and_accept_are_no_way_around_probes(stored):
     stored.skill("bel", GREEDY)
     assert stored.baseline()("check").code == 1
+
+
+def test_accepting_a_check_whose_probes_errored_is_no_way_around_them(stored, server):
+    server.script = writing(lambda asked: error(400, "No.") if "weekly" in asked.query else by_keyword(asked))
+    stored.skill("bel", GREEDY)
+    assert stored("check").code == 3
+    stored.ok("accept")
+    server.script = writing()
+    assert stored("check").code == 1
 
 
 def test_pytest_and_merged_shards_agree_with_check(stored):

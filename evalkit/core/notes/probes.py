@@ -57,16 +57,23 @@ class Unprobed(Finding, frozen=True, kw_only=True):
     why: str
     kept: int
     guarded: bool
-    """It has cases or some probes."""
-    by_choice: bool
+    """It has cases, or probes at every aim."""
+    by_choice: bool = False
     """Probes are off, or there is no model to write them."""
-    unsettled: bool
+    unsettled: bool = False
     """A loss was suspected, and errors kept it from being judged."""
+    cut_short: bool = False
+    """The run stopped, or too many probes errored."""
+
+    @property
+    def is_an_error(self) -> bool:
+        """It takes no waiver, and the next check must probe the change again."""
+        return self.unsettled or self.cut_short
 
     @property
     def level(self) -> Level:
-        return "unmeasured" if self.unsettled or not self.guarded else "info" if self.by_choice else "warning"
+        return "unmeasured" if self.is_an_error or not self.guarded else "info" if self.by_choice else "warning"
 
     @property
     def claim(self) -> Claim | None:
-        return None if self.unsettled else Claim(subject=self.skill, state=self.wording)
+        return None if self.is_an_error else Claim(subject=self.skill, state=self.wording)
