@@ -16,11 +16,11 @@ from evalkit.workflows.writing import STYLE, quoted
 _MOST_BORDERS = 2
 _MOST_WORDS = 12
 
-_OWN = "A tool is described as: {description}\n\nWrite {number} messages from users who need this tool."
-_DROPPED = (
-    "A tool is described as: {description}\n\nWrite {number} messages from users who need this part of it: {part}"
-)
-_ADDED = "Part of a tool's description is: {part}\n\nWrite {number} messages from users who ask for what it describes."
+# Asked for users "who need this tool", a small model writes adverts that echo the description, and so never move.
+_ORDERS = "Write {number} short requests, each of one sentence, that tell the assistant to do"
+_OWN = "An assistant can do this: {description}\n\n" + _ORDERS + " one such job now."
+_DROPPED = "An assistant can do this: {description}\n\n" + _ORDERS + " a job of this kind now: {part}"
+_ADDED = "Among other things, an assistant can do this: {part}\n\n" + _ORDERS + " one such job now."
 _BORDER_WORDS = " Each uses one or two of these words: {words}"
 _MORE = " Make them new, but about the same matters as these: {queries}"
 
