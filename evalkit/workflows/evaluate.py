@@ -24,7 +24,7 @@ from evalkit.workflows.check import gated
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import baseline_to_gate, covered, plan_for, without_needless_trials
-from evalkit.workflows.probing import changes_to_probe, is_probed
+from evalkit.workflows.probing import changes_to_probe, is_probed, will_probe
 from evalkit.workflows.sampling import running, snapshot_of
 from evalkit.workflows.stand_in import measure_target
 
@@ -75,7 +75,7 @@ async def evaluate(project: Project, options: Options) -> Run:
 
 async def _measure(project: Project, options: Options, runner: Runner, cases: list[Case], plan: Plan) -> Run:
     """A first result for each case."""
-    if options.gate and project.router.own and plan.to_run:
+    if options.gate and project.router.own and (plan.to_run or will_probe(project, options)):
         await check_canary(runner, project.library, project.router.identity.router)
     for result in plan.reused.values():
         runner.watch.result(result)

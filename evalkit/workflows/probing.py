@@ -58,6 +58,10 @@ def probe_writer(project: Project) -> ModelSettings | None:
     return writer_of(project) if project.settings.probes else None
 
 
+def will_probe(project: Project, options: Options) -> bool:
+    return bool(is_probed(project, options) and probe_writer(project) and changes_to_probe(project))
+
+
 def calls_a_skill(project: Project) -> int:
     return CALLS_A_SKILL if project.settings.probes is True else int(project.settings.probes)
 

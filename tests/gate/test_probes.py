@@ -172,6 +172,13 @@ def test_the_writer_may_be_another_model(bare, server):
     assert {(is_for_the_writer(a), a.body["model"]) for a in server.requests} == {(True, "scribe"), (False, "scripted")}
 
 
+def test_a_router_that_ignores_its_library_cannot_pass_on_probes_alone(bare):
+    bare.write("fixed.py", "def pick(query, library):\n    return 'zed' if 'weekly' in query else 'bel'\n")
+    bare.commit().skill("bel", GREEDY)
+    done = bare("check", "--base", "main", "--router", "fixed:pick", "--writer", "scripted")
+    assert (done.code, "does not use the library it is handed" in done.err) == (2, True)
+
+
 def test_moved_queries_are_kept_as_cases_that_guard(bare):
     assert "holds no run" in bare("keep").err
     bare.skill("bel", GREEDY)
