@@ -22,6 +22,7 @@ from evalkit._util.secrets import mask_error
 from evalkit.agent.session import Router, Session
 from evalkit.routers.own.folder import Folders
 from evalkit.routers.own.turn import OwnRouter
+from evalkit.routers.own_code import import_folders
 from evalkit.routers.parts import Parts
 from evalkit.routers.registry import name_of
 
@@ -51,12 +52,14 @@ def _import_afresh(module: str, root: Path) -> ModuleType:
     """The project's code as it is on disk now, though this process may have run an earlier version of it."""
     package = module.partition(".")[0]
     invalidate_caches()
-    in_project = PathFinder.find_spec(package, [str(root)]) is not None
+    # They go first, as an editable install would otherwise lead a check under --base to the pull request's code.
+    folders = [str(folder) for folder in import_folders(root) if folder.is_dir()]
+    in_project = PathFinder.find_spec(package, folders) is not None
     for name in list(sys.modules):
         if name in _imported or (in_project and name.partition(".")[0] == package):
             del sys.modules[name]
     _imported.clear()
-    sys.path[:] = [str(root), *(folder for folder in sys.path if folder != str(root))]
+    sys.path[:] = [*folders, *(folder for folder in sys.path if folder not in folders)]
     earlier, writes_no_bytecode = set(sys.modules), sys.dont_write_bytecode
     # Python takes bytecode for current if the source has the same size and was saved in the same second.
     sys.dont_write_bytecode = True

@@ -12,8 +12,17 @@ _PATH = re.compile(r"""(?<=["'`])[\w.][\w./-]*(?=["'`])|(?<![\w/.])\.{0,2}/?[\w-
 _MOST_BYTES = 2**20
 
 
-def module_files(folder: Path, module: str) -> list[Path]:
-    """Where a module may lie."""
+def import_folders(root: Path) -> list[Path]:
+    """Where a project's own modules lie."""
+    return [root, root / "src"]
+
+
+def module_files(root: Path, module: str) -> list[Path]:
+    """Where a module of the project may lie."""
+    return [file for folder in import_folders(root) for file in _module_files_in(folder, module)]
+
+
+def _module_files_in(folder: Path, module: str) -> list[Path]:
     stem = folder.joinpath(*module.split("."))
     return [stem.with_name(f"{stem.name}.py"), stem / "__init__.py"] if module else []
 
@@ -37,9 +46,9 @@ def _imported(file: Path, root: Path) -> Iterator[Path]:
         if isinstance(node, ast.Import | ast.ImportFrom):
             package = f"{node.module}." if isinstance(node, ast.ImportFrom) and node.module else ""
             level = node.level if isinstance(node, ast.ImportFrom) else 0
-            for folder in file.parents[level - 1 : level] if level else (root, file.parent):
+            for folder in file.parents[level - 1 : level] if level else (*import_folders(root), file.parent):
                 for module in (package.rstrip("."), *(package + alias.name for alias in node.names)):
-                    yield from module_files(folder, module)
+                    yield from _module_files_in(folder, module)
 
 
 def with_mentions(words: Iterable[str], root: Path) -> list[Path]:

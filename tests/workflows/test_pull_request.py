@@ -209,3 +209,20 @@ def test_a_file_that_the_router_names_is_its_code_too(project, file, code):
         project.write(name, "# One\n")
     project.baseline().commit().write(file, "# Two\n")
     assert project.process("check", "--base", "main").code == code
+
+
+def test_a_router_installed_from_src_is_the_projects_code(project, monkeypatch):
+    project.fill().config('router = "app.main:pick"\n')
+    project.write("src/app/words.py", "WORDS = ['syslog', 'standup', 'ledger']\n")
+    project.write(
+        "src/app/main.py",
+        "from app.words import WORDS\ndef pick(query, library):\n"
+        "    return [s.name for s in library for word in WORDS if word in query and word in s.description]\n",
+    )
+    monkeypatch.setenv("PYTHONPATH", str(project.root / "src"))
+    assert [project.process(command).code for command in ("run", "accept")] == [0, 0]
+    project.commit().git("checkout", "-b", "change")
+    project.write("src/app/words.py", "open('ran', 'w').close()\nWORDS = ['standup', 'ledger']\n")
+    done = project.commit().process("check", "--base", "main")
+    assert (done.code, (project.root / "ran").exists()) == (3, False)
+    assert project.process("check", "--base", "main", "--run-code").code == 1
