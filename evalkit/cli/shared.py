@@ -147,7 +147,9 @@ def invocation(args: Namespace) -> Invocation:
         elif value:
             flags += [flag, "URL" if name == "base_url" and private_segments(value) else str(value)]
     flags += [word for folder in getattr(args, "guests", ()) for word in ("--with", folder)]
-    return Invocation(path=args.path, flags=tuple(flags), base=getattr(args, "base", None) or "", out=args.out or "")
+    # A job's next steps are typed on another machine, which does not have the runner's folder.
+    out = "" if os.environ.get("GITHUB_ACTIONS") == "true" else args.out or ""
+    return Invocation(path=args.path, flags=tuple(flags), base=getattr(args, "base", None) or "", out=out)
 
 
 def conclude(args: Namespace, runs: list[Run], outputs: Outputs, *, advise: bool = True) -> int:

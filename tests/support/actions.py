@@ -21,7 +21,7 @@ import yaml
 NAME = "team/skills"
 ACTION = "team/evalkit@0123abc"
 _DEFAULT_TYPES = {"pull_request": ["opened", "synchronize", "reopened"]}
-_TOKEN = re.compile(r"'[^']*'|&&|\|\||!(?!=)|cancelled\(\)|contains|[a-z][\w.*-]*")
+_TOKEN = re.compile(r"'[^']*'|&&|\|\||!(?!=)|cancelled\(\)|[a-z][\w.*-]*")
 
 
 def git(folder, *arguments):
@@ -35,13 +35,13 @@ def evaluate(expression, context):
     def at(value, keys):
         if not keys or value is None:
             return value
-        return [at(item, keys[1:]) for item in value] if keys[0] == "*" else at(value.get(keys[0]), keys[1:])
+        return at(value.get(keys[0]), keys[1:])
 
     def python(found):
-        words = {"&&": " and ", "||": " or ", "!": " not ", "cancelled()": "False", "contains": "contains"}
+        words = {"&&": " and ", "||": " or ", "!": " not ", "cancelled()": "False"}
         return words.get(found[0]) or (found[0] if found[0][0] == "'" else repr(at(context, found[0].split("."))))
 
-    return eval(f"({_TOKEN.sub(python, expression)})", {"contains": lambda items, item: item in (items or [])})
+    return eval(f"({_TOKEN.sub(python, expression)})")
 
 
 def filled(text, context):

@@ -104,6 +104,7 @@ def test_approval_is_of_one_commit_and_no_other_label_changes_a_verdict(agent, g
     assert job.code == 1
     assert "::error file=skills/daily/SKILL.md,line=3" in job.log
     assert (job.artifacts["skills-report"] / "report.html").is_file()
+    assert "evalkit accept --case" in job.summary  # and not --from a folder of the runner
     gated.label(pull, "documentation")
     gated.label(pull, "skills-approved")  # nobody has given a reason yet
     assert gated.required(pull).code == 1
@@ -196,11 +197,26 @@ def test_a_change_to_the_routers_code_waits_for_a_maintainer(agent, hub):
     add_workflows(agent.baseline())
     hub.start(agent.commit().root)
     agent.write("mine.py", f"# Tidied.\n{ROUTER}")
+    agent.remove("suites/none.yaml")
     pull = propose(agent, hub)
     hub.label(pull, "skills-approved")
-    assert hub.required(pull).code == 3
+    assert hub.jobs[-1].code == 3
     hub.label(pull, "skills-run")
     assert hub.required(pull).code == 0
+
+    # The label that is left over approves nothing of a later push.
+    agent.remove("suites/logs.yaml")
+    hub.label(propose(agent, hub), "skills-run")
+    assert hub.required(pull).code == 1
+
+
+def test_a_project_with_no_cases_has_no_baseline_to_advance(agent, hub):
+    add_workflows(agent)
+    agent.remove("suites")
+    hub.start(agent.commit().root)
+    for event in ("push", "schedule"):
+        hub.fire(event, {}, hub.main)
+        assert (hub.jobs[-1].code, "no cases" in hub.jobs[-1].summary) == (0, True)
 
 
 def test_two_projects_in_one_job_keep_their_own_reports(agent, gated):

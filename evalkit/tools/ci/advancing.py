@@ -11,6 +11,8 @@ from evalkit._util.git import git, identity
 from evalkit.store.baseline import FOLDER, profiles_with_baselines
 from evalkit.tools.ci.github import Refused
 from evalkit.tools.ci.step import Step, suffix
+from evalkit.workflows import audit
+from evalkit.workflows.opening import Project, open_project
 
 _MOST_CHARACTERS = 60_000
 """GitHub refuses a longer description."""
@@ -19,6 +21,9 @@ _MOST_CHARACTERS = 60_000
 def advance(step: Step) -> int:
     """After a merge. A regression stops it. A case that has left the suite is retired, as the gate let it go."""
     is_first = not profiles_with_baselines(step.folder)
+    if is_first and _has_no_cases(open_project(step.folder)):
+        step.tell("There are no cases, so there is no baseline to keep.")
+        return 0
     if (code := step.measure("run" if is_first else "check")) not in (0, 1):
         return code
     reason = f"removed on {step.environment['GITHUB_REF_NAME']}, as of {step.environment['GITHUB_SHA'][:12]}"
@@ -31,12 +36,19 @@ def advance(step: Step) -> int:
 
 def rebaseline(step: Step) -> int:
     """Measure afresh. Lost cases do not stop it, as the pull request is there to show them."""
+    if not profiles_with_baselines(step.folder):
+        return advance(step)
     if (code := step.measure("check", "--upgrade")) not in (0, 1):
         return code
     if code := _accept(step, "--all", "--reason", f"measured afresh on {date.today()}"):
         return code
     _propose(step, "rebaseline", "Re-baseline the skills")
     return 0
+
+
+def _has_no_cases(project: Project) -> bool:
+    """A suite that cannot be read may have some."""
+    return not project.cases and not list(audit.unread(project, gated=False))
 
 
 def _accept(step: Step, *flags: str) -> int:

@@ -4,6 +4,7 @@ What a maintainer allows is recorded as a status of the one commit that they saw
 and ends with the next push.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ from evalkit._util.errors import InputError
 from evalkit._util.git import git
 from evalkit.tools.ci.github import Refused
 from evalkit.tools.ci.step import Step, suffix
+
+_FOR_A_MAINTAINER = ("--approve", "--run-code")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def gate(step: Step) -> int:
         step.tell(f"### ✅ evalkit: passed\n\nA maintainer's run measured this commit and passed it: {url}")
         return 0
     # Only a pull request that has passed this check can enter a queue, so it has whatever approval it needs.
-    flags = _allowed(step, everything="merge_group" in step.event)
+    flags = _allowed(step, also=_FOR_A_MAINTAINER if "merge_group" in step.event else ())
     keyless_fork = bool(pull and pull.is_fork and not step.input("api-key"))
     if step.is_set("advice-only") or (step.input("advice-only") == "auto" and keyless_fork):
         flags.append("--advice")
@@ -49,7 +52,9 @@ def gate(step: Step) -> int:
 def maintainer(step: Step) -> int:
     """Measure with the key and with what the maintainer allows, and pass the result to the required check."""
     pull = _chosen_pull_request(step)
-    flags = _allowed(step)
+    # A label stays on after a push. So only the one just added counts, with those added earlier for this commit.
+    earlier = step.github.status(pull.commit, _context(step, pull)) if "label" in step.event else {}
+    flags = _allowed(step, also=(earlier.get("description") or "").split())
     code = step.measure("check", "--base", _base(step, pull), *flags)
     run = f"{step.repository_url}/actions/runs/{step.environment['GITHUB_RUN_ID']}"
     description = " ".join([f"Started by {step.environment['GITHUB_ACTOR']}", *flags])
@@ -70,8 +75,8 @@ def _chosen_pull_request(step: Step) -> _PullRequest:
     return pull
 
 
-def _allowed(step: Step, everything: bool = False) -> list[str]:
-    return [f"--{name}" for name in ("approve", "run-code") if everything or step.is_set(name)]
+def _allowed(step: Step, also: Collection[str]) -> list[str]:
+    return [flag for flag in _FOR_A_MAINTAINER if flag in also or step.is_set(flag.removeprefix("--"))]
 
 
 def _context(step: Step, pull: _PullRequest) -> str:
@@ -79,11 +84,13 @@ def _context(step: Step, pull: _PullRequest) -> str:
 
 
 def _passed_by_a_maintainer(step: Step, pull: _PullRequest) -> str | None:
+    """The address of the run that did."""
     try:
-        return step.github.passed_at(pull.commit, _context(step, pull))
+        status = step.github.status(pull.commit, _context(step, pull))
     except Refused as error:
         step.warn(f"A maintainer's run cannot count here. {error}")
         return None
+    return (status["target_url"] or "") if status.get("state") == "success" else None
 
 
 def _base(step: Step, pull: _PullRequest | None) -> str:

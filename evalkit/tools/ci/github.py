@@ -27,11 +27,10 @@ class GitHub:
         found: dict[str, Any] = self._call("GET", f"pulls/{number}")
         return found
 
-    def passed_at(self, commit: str, context: str) -> str | None:
-        """The address of the run that gave the commit a passing status. Only those who may write can give one."""
+    def status(self, commit: str, context: str) -> dict[str, Any]:
+        """The commit's latest status of that name, or an empty one. Only those who may write can give one."""
         statuses = self._call("GET", f"commits/{commit}/status?per_page=100")["statuses"]
-        passed = (each for each in statuses if (each["context"], each["state"]) == (context, "success"))
-        return next((each["target_url"] or "" for each in passed), None)
+        return next((each for each in statuses if each["context"] == context), {})
 
     def set_status(self, commit: str, context: str, passed: bool, description: str, url: str) -> None:
         state = "success" if passed else "failure"
