@@ -41,7 +41,10 @@ class Budget:
         `priced` adjusts the expected usage for its size and the hour.
         """
         if price is None and self._cost_was_set:
-            raise InputError("--max-cost needs the model's price, which is unknown. Set `price`, or use --max-tokens.")
+            raise InputError(
+                "--max-cost needs the model's price, which is unknown. "
+                "Set `price`, of which a judge and a writer each have their own, or use --max-tokens."
+            )
         while True:
             if self._max_calls is not None and self._earlier.calls + self.spend.calls >= self._max_calls:
                 raise Halt(f"the limit of {self._max_calls:,} calls is reached. Raise --max-calls.")

@@ -11,6 +11,7 @@ from evalkit._util.errors import EvalkitError
 from evalkit._util.git import git
 from evalkit._util.text import count, dollars, listed
 from evalkit._util.waiting import wait_for
+from evalkit.agent.writer import write
 from evalkit.config.services import model_at_hand
 from evalkit.config.settings import Floors
 from evalkit.core.case import uncovered
@@ -22,6 +23,7 @@ from evalkit.workflows.evaluate import evaluate
 from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
 from evalkit.workflows.planning import dry_run, plan_for
+from evalkit.workflows.sampling import running
 
 
 class Finding(NamedTuple):
@@ -36,7 +38,7 @@ def examine(path: str, profile: str | None, overrides: Mapping[str, Any]) -> Ite
     except EvalkitError as error:
         yield Finding("project", "problem", str(error))
         return
-    for part, check in (("project", _project), ("router", _router), ("baseline", _baseline)):
+    for part, check in (("project", _project), ("router", _router), ("writer", _writer), ("baseline", _baseline)):
         try:
             yield from check(project)
         except EvalkitError as error:
@@ -92,6 +94,19 @@ def _router(project: Project) -> Iterator[Finding]:
         else:
             remedy = "If it is billed, set `price = {input = ..., output = ...}`, per million tokens."
             yield Finding("cost", "warning", f"{text}. {remedy}")
+
+
+def _writer(project: Project) -> Iterator[Finding]:
+    """A writer of its own is first called at some later edit, where a fault in it may be no more than a warning."""
+    if not (settings := project.settings.writer) or project.settings.offline:
+        return
+
+    async def ask() -> None:
+        async with running(project, Options(cache=False)) as runner:
+            await write(runner.access.model(settings), "Write a greeting.", "message", 1)
+
+    wait_for(ask())
+    yield Finding("writer", "ok", f"{settings.model} at {endpoint_of(settings).host} wrote a query")
 
 
 def _baseline(project: Project) -> Iterator[Finding]:

@@ -321,6 +321,14 @@ def test_two_runs_at_once_leave_a_whole_run(agent):
     assert agent.ok("check", "--json").json["totals"]["reused"] == 7
 
 
+def test_doctor_tries_the_writer(agent, server):
+    server.script = lambda asked: error(400, "No.") if asked.body["model"] == "scribe" else by_keyword(asked)
+    done = agent("doctor", "--writer", "scribe")
+    assert (done.code, "problem  writer" in done.out) == (2, True)
+    server.script = lambda asked: Say('{"message_1": "Hi"}') if asked.body["model"] == "scribe" else by_keyword(asked)
+    assert "scribe at 127.0.0.1 wrote a query" in agent.ok("doctor", "--writer", "scribe").out
+
+
 def test_doctor(agent, server):
     out = agent.ok("doctor").out
     assert "agent on scripted at 127.0.0.1 measured a case" in out
