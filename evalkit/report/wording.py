@@ -102,6 +102,8 @@ def _red(regressions: list[RegressionRow]) -> str:
 
 def _red_by_probes(losses: list[MoveRow]) -> str:
     culprits, victims = sorted({move.edited for move in losses}), sorted({move.source or "" for move in losses})
+    if culprits == victims:
+        return f"Do not merge: renaming {listed(culprits)} loses queries."
     return f"Do not merge: the change to {listed(culprits)} takes queries from {listed(victims)}."
 
 

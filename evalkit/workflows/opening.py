@@ -117,6 +117,10 @@ def open_project(
     deleted = {name for name in earlier.retired if name not in contents.library} - {"*"}
     settings.skill_floors = {name: floor for name, floor in floors.items() if name not in deleted}
     baseline = baseline and _as_of_today(baseline, contents, judged=bool(settings.judge))
+    if baseline and target:
+        # The target has let these go, and its next baseline retires them. They are not this change's to answer for.
+        let_go = {case.former_id for case in target.departed}
+        baseline.results = {key: r for key, r in baseline.results.items() if r.case.former_id not in let_go}
     project = Project(**vars(contents), home=home, profile=profile, settings=settings, baseline=baseline)
     if branches:
         project.target, project.has_commits, project.runs_own_code = target, branches.has_commits, run_code

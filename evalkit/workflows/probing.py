@@ -25,8 +25,16 @@ _MOST_CHARACTERS = 600
 
 
 def last_probed(project: Project) -> Library:
-    """The old side. It is older than the baseline's library if edits were accepted from a plain `run`."""
+    """The old side. It is older than the baseline's library if edits were accepted from a plain `run`.
+
+    For a pull request it is the target's skills. Its baseline may lag, and what others have changed since then would
+    count as this change's own edits, whose losses fail nothing.
+    """
     assert project.baseline
+    if (target := project.target) and project.baseline.stored:
+        renamed = {target.renamed.get(old, old): new for old, new in project.renamed.items()}
+        renamed = {old: new for old, new in renamed.items() if old != new}
+        return target.library.renaming(renamed).borrowing_resources(project.library)
     return project.baseline.anchors.get(project.baseline.unprobed_since, project.baseline.library)
 
 

@@ -166,6 +166,13 @@ def test_a_renamed_skill_has_not_given_up_its_queries(bare):
     assert moves(check(bare, "--json"))[0] == ("zoo", "bel", True)
 
 
+def test_a_new_name_that_loses_queries_fails(bare, server):
+    server.script = writing(lambda a: Say("No.") if "zoo" in a.skills and "weekly" in a.query else by_keyword(a))
+    bare.remove("skills/zed")
+    bare.skill("zoo", SKILLS["zed"])
+    assert "Do not merge: renaming zoo loses queries." in check(bare).out
+
+
 def test_the_writer_may_be_another_model(bare, server):
     bare.skill("bel", GREEDY)
     assert check(bare, "--writer", "scribe").code == 1
@@ -205,6 +212,16 @@ def test_a_reason_covers_one_wording(stored):
     assert [check(stored, *flags).code for flags in ([], ["--approve"])] == [1, 0]
     stored.skill("bel", f"{GREEDY} More.")
     assert check(stored, "--approve").code == 1
+
+
+def test_a_pull_request_is_probed_against_its_target_and_not_a_baseline_that_lags(stored):
+    stored.skill("zed", f"{SKILLS['zed']} Stays neat.")
+    stored.remove("skills/cor")
+    stored.skill("cot", SKILLS["cor"])
+    stored.commit().skill("bel", GREEDY)
+    done = check(stored, "--json")
+    assert (done.code, moves(done)[0]) == (1, ("zed", "bel", True))
+    assert {move["edited"] for move in done.json["probes"]["moves"]} == {"bel"}
 
 
 def test_run_and_accept_are_no_way_around_probes(stored):

@@ -226,3 +226,10 @@ def test_a_router_installed_from_src_is_the_projects_code(project, monkeypatch):
     done = project.commit().process("check", "--base", "main")
     assert (done.code, (project.root / "ran").exists()) == (3, False)
     assert project.process("check", "--base", "main", "--run-code").code == 1
+
+
+def test_a_change_does_not_answer_for_cases_that_its_target_has_dropped(agent):
+    agent.baseline().remove("skills/logs")
+    agent.remove("suites/logs.yaml")
+    agent.commit().skill("daily", "Summarises today for the standup. It is brief.")
+    assert [agent("check", *flags).code for flags in (["--base", "main"], [])] == [0, 1]
