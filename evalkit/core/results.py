@@ -94,6 +94,8 @@ class Job(NamedTuple):
     number: int = 0
     fresh: bool = False
     """It is evidence for the gate, so no earlier run's cache may answer it."""
+    first_pick: bool = False
+    """Nothing later matters, even where the settings ask for `full` trials."""
 
 
 class Sampler(Protocol):

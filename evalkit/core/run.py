@@ -24,7 +24,7 @@ class Baseline(Snapshot):
     renamed: dict[str, str] = field(default_factory=dict)
     """Skills' former names that the config does not declare, each with the name that followed it."""
     unprobed_since: str = ""
-    """The anchor that probes last saw, if edits have been accepted since with no check."""
+    """The anchor that probes last saw, if edits have been accepted since that were not probed."""
     stored: bool = True
     """False where a pull request's target has no baseline, and its skills stand in for one."""
 

@@ -49,6 +49,8 @@ class Probe:
     """The skill that the old library loads, "" for none, and None if that is not reliable."""
     picks: list[str] = field(default_factory=list)
     """Of each trial on today's library."""
+    outlasts_own_edit: bool = False
+    """The skill that had it was edited too, and that edit alone is known to leave it there."""
     old: Tally = field(default_factory=Tally)
     new: Tally = field(default_factory=Tally)
     """How often its fresh pairs went where `was` says."""
@@ -78,7 +80,7 @@ class Probe:
 
 
 class Allowance:
-    """A `Sampler` that makes only so many trials."""
+    """A `Sampler` that makes only so many trials, each as far as its first pick."""
 
     def __init__(self, sampler: Sampler, trials: int) -> None:
         self._sampler, self.width, self.total, self.left = sampler, sampler.width, trials, trials
@@ -87,7 +89,7 @@ class Allowance:
         if len(jobs) > self.left:
             raise TrialError("the probes have had all their calls. Raise `probes` for more.")
         self.left -= len(jobs)
-        return await self._sampler.run(stage, jobs) if jobs else []
+        return await self._sampler.run(stage, [job._replace(first_pick=True) for job in jobs]) if jobs else []
 
 
 @dataclass(eq=False)
@@ -95,8 +97,10 @@ class _Pool:
     """The suspects that one skill seems to have lost."""
 
     probes: list[Probe]
+    before: Library
+    """The library that they are held against."""
     is_loss: bool
-    """Nobody edited that skill, so nobody can have meant it, and some of the queries are rightfully its own."""
+    """That skill did not give them up, so nobody can have meant it, and some of them are rightfully its own."""
     in_name_order: bool
     wealth: float = 0.0
     pairs: int = 0
@@ -117,11 +121,22 @@ def _total(tallies: Sequence[Tally]) -> Tally:
 
 WriteMore = Callable[[Sequence[Probe]], Awaitable[list[Probe]]]
 """Given probes that seem to have left one skill, writes others like them."""
+HandsOver = Callable[[str, str], bool]
+"""Whether the wording of two changes says that the first skill passes a topic to the second."""
 
 
 class ProbeTest:
-    def __init__(self, old: Library, today: Library, view: View, edited: Collection[str], sampler: Allowance) -> None:
+    def __init__(
+        self,
+        old: Library,
+        today: Library,
+        view: View,
+        edited: Collection[str],
+        hands_over: HandsOver,
+        sampler: Allowance,
+    ) -> None:
         self._old, self._today, self._view, self._edited, self._sampler = old, today, view, edited, sampler
+        self._hands_over = hands_over
         self.probes: list[Probe] = []
         self.errors: list[tuple[Probe, str]] = []
         self.unsettled: list[tuple[Probe, str]] = []
@@ -133,8 +148,10 @@ class ProbeTest:
         await self._try(probes)
         for pool in self._pools():
             source, is_thin = pool.probes[0].was, len(pool.probes) < _ENOUGH_AT_A_BORDER
-            # A border with a skill that nobody edited needs queries that are rightfully that skill's.
-            wanted = (is_thin or not pool.is_loss) if source not in self._edited else is_thin and len(pool.probes) > 1
+            # A theft is proved only with queries that are rightfully the loser's.
+            wanted = (
+                (is_thin or not pool.is_loss) if self._is_taken(pool.probes[0]) else is_thin and len(pool.probes) > 1
+            )
             if source and wanted and self._sampler.left > self._sampler.total / 2:
                 await self._try(await write_more(pool.probes))
         pools = self._pools()
@@ -144,8 +161,8 @@ class ProbeTest:
         for pool in pools:
             if await self._prove(pool, loss_bar if pool.is_loss else _EFFECT_BAR):
                 moves += await self._moves(pool)
-            elif pool.is_loss and len(pool.errors) > 1:
-                self.unsettled.append((pool.probes[0], pool.errors[-1]))
+            elif len(pool.errors) > 1:
+                (self.unsettled if pool.is_loss else self.errors).append((pool.probes[0], pool.errors[-1]))
         return moves
 
     def rows(self) -> tuple[ProbeRow, ...]:
@@ -170,22 +187,52 @@ class ProbeTest:
             for probe, result in zip(suspects, results, strict=True):
                 if not result.outcome.error and _pick(result, self._old) != probe.was:
                     probe.was = None
+        await self._try_own_edits(probes)
+
+    async def _try_own_edits(self, probes: Sequence[Probe]) -> None:
+        """Where a query goes from one edited skill to another, find out whether the first one's edit let it go.
+
+        Otherwise a comma in one description would excuse any theft from that skill.
+        """
+        between_edits = [
+            probe
+            for probe in probes
+            if probe.is_suspect
+            and probe.was in self._edited
+            and probe.was in self._today.by_key
+            and probe.picks[0] in self._edited
+            and not self._hands_over(probe.was, probe.picks[0])
+        ][: self._sampler.left // 2]
+        jobs = [Job(self._with_edit_of(probe.was or ""), probe.case) for probe in between_edits]
+        for probe, job, result in zip(between_edits, jobs, await self._sampler.run("Probing", jobs), strict=True):
+            if result.outcome.error:
+                self.errors.append((probe, result.outcome.error))
+            else:
+                probe.outlasts_own_edit = _pick(result, job.library) == probe.was
+
+    def _with_edit_of(self, key: str) -> Library:
+        """The old library, with this one skill as it is today."""
+        return self._old.replacing(key, self._today.by_key[key])
+
+    def _is_taken(self, probe: Probe) -> bool:
+        """It left a skill whose own edit, if it has one, is not the cause."""
+        return probe.was not in self._edited or probe.outlasts_own_edit
 
     def _pools(self) -> list[_Pool]:
         """Losses first, and the larger of each kind first."""
-        suspects: dict[str, list[Probe]] = defaultdict(list)
+        suspects: dict[tuple[str, bool], list[Probe]] = defaultdict(list)
         for probe in sorted(self.probes, key=lambda probe: not probe.is_rightful):
             if probe.is_suspect:
-                suspects[probe.was or ""].append(probe)
+                suspects[probe.was or "", self._is_taken(probe)].append(probe)
         pools = []
-        for source, probes in suspects.items():
-            is_loss = source not in self._edited and probes[0].is_rightful
-            taken = [probe for probe in probes if probe.picks[0] in self._edited]
+        for (source, are_taken), probes in suspects.items():
+            is_loss = are_taken and probes[0].is_rightful
+            before = self._with_edit_of(source) if probes[0].outlasts_own_edit else self._old
+            to_an_edit = [probe for probe in probes if probe.picks[0] in self._edited]
             # In any one order, any edit flips a few queries at random. Only a flip towards the edited skill is telling.
-            in_name_order = not is_loss or 2 * len(taken) >= len(probes)
-            pools.append(
-                _Pool((taken if is_loss and in_name_order else probes)[:_MOST_IN_A_POOL], is_loss, in_name_order)
-            )
+            in_name_order = not is_loss or 2 * len(to_an_edit) >= len(probes)
+            telling = to_an_edit if is_loss and in_name_order else probes
+            pools.append(_Pool(telling[:_MOST_IN_A_POOL], before, is_loss, in_name_order))
         return sorted(pools, key=lambda pool: (not pool.is_loss, -len(pool.probes)))
 
     async def _prove(self, pool: _Pool, bar: float) -> bool:
@@ -204,7 +251,7 @@ class ProbeTest:
         jobs = [
             Job(library, probe.case, number, fresh=True)
             for probe, number in zip(probes, numbers, strict=True)
-            for library in (self._old, self._today)
+            for library in (pool.before, self._today)
         ]
         results = await self._sampler.run("Confirming moves", jobs)
         for probe, old, new in zip(probes, results[::2], results[1::2], strict=True):
@@ -212,7 +259,7 @@ class ProbeTest:
                 pool.errors.append(error)
                 continue
             probe.picks.append(_pick(new, self._today) or "")
-            stayed, stays = _pick(old, self._old) == probe.was, probe.picks[-1] == probe.was
+            stayed, stays = _pick(old, pool.before) == probe.was, probe.picks[-1] == probe.was
             pool.wealth += betting.winnings(*pool.rates(), betting.MARGINS["skill"], stayed, stays)
             probe.old, probe.new, pool.pairs = probe.old.after(stayed), probe.new.after(stays), pool.pairs + 1
 
@@ -225,15 +272,24 @@ class ProbeTest:
     async def _moves(self, pool: _Pool) -> list[Moved]:
         """One for each skill that the pool's queries went to."""
         moved = [probe for probe in pool.probes if probe.has_moved] or [p for p in pool.probes if p.new.failed]
-        source = pool.probes[0].was or ""
-        its_own = sum(probe.was == source for probe in self.probes)
+        its_own = sum(probe.was == pool.probes[0].was for probe in self.probes)
         are_enough = len(moved) >= _ENOUGH_TO_FAIL or (len(moved) > 1 and 2 * len(moved) >= its_own)
         fails = pool.is_loss and are_enough and any(probe.is_rightful for probe in moved)
+        # Each edited skill that took some answers for its own share.
+        thieves = sorted({probe.now for probe in moved if probe.now in self._edited})
+        if len(thieves) < 2:
+            return await self._explained(pool, moved, fails)
+        shares = [[probe for probe in moved if probe.now == thief] for thief in thieves]
+        shares[0] += [probe for probe in moved if probe.now not in thieves]
+        return [move for share in shares for move in await self._explained(pool, share, fails)]
+
+    async def _explained(self, pool: _Pool, moved: Sequence[Probe], fails: bool) -> list[Moved]:
+        source = pool.probes[0].was or ""
         found = await self._blamed(pool, moved) if fails else Regression(case="", score="path", basis="skill")
         by_taker: dict[str, list[Probe]] = defaultdict(list)
         for probe in moved:
             by_taker[probe.now].append(probe)
-        culprit = next((blame.skill for blame in found.blame), "") or self._likely_culprit(source, moved)
+        culprit = next((blame.skill for blame in found.blame), "") or self._likely_culprit(moved)
         skill = self._today.by_key.get(culprit)
         return [
             Moved(
@@ -254,17 +310,18 @@ class ProbeTest:
             for taker, probes in sorted(by_taker.items(), key=lambda item: -len(item[1]))
         ]
 
-    def _likely_culprit(self, source: str, moved: Sequence[Probe]) -> str:
-        involved = [key for key in (source, *(probe.now for probe in moved)) if key in self._edited]
-        return involved[0] if involved else moved[0].edited
+    def _likely_culprit(self, moved: Sequence[Probe]) -> str:
+        if not self._is_taken(moved[0]):
+            return moved[0].was or ""
+        return next((probe.now for probe in moved if probe.now in self._edited), moved[0].edited)
 
     async def _blamed(self, pool: _Pool, moved: Sequence[Probe]) -> Regression:
         old, new = _total([probe.old for probe in moved]), _total([probe.new for probe in moved])
         old_rate, new_rate = ((tally.passed + 0.5) / (tally.trials + 1) for tally in (old, new))
         witnesses = [Witness(probe.case, "path", old_rate, min(new_rate, 0.9 * old_rate)) for probe in moved]
-        loss = Loss([Regression(case="", score="path", basis="skill")], witnesses, self._old, set(), old)
+        loss = Loss([Regression(case="", score="path", basis="skill")], witnesses, pool.before, set(), old)
         experiments = Experiments(self._sampler, lambda case: self._number(case, pool.in_name_order))
-        [found] = await assign_blame([loss], self._today, self._view, experiments, self._old)
+        [found] = await assign_blame([loss], self._today, self._view, experiments, pool.before)
         return found
 
 

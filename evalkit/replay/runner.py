@@ -151,6 +151,8 @@ class Runner:
 
     async def _play(self, job: Job, record: Recorder) -> None:
         case, settings, library = job.case, self.settings, self._spec.offered(job.library)
+        if job.first_pick and settings.full:
+            settings = replace(settings, full=False)
         has_task = not case.routing_only or bool(case.expect.rubric and settings.judge)
 
         def ends_trial(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from evalkit._util.text import count, listed, percent
 from evalkit.core.findings import Regression, Unstable
-from evalkit.core.notes import Moved, Sensitivity, Unread, Untouched
+from evalkit.core.notes import Moved, Sensitivity, Unprobed, Unread, Untouched
 from evalkit.core.outcome import Score, Tally
 from evalkit.core.run import Run
 from evalkit.report.report import MoveRow, Notice, Pool, Probes, RegressionRow
@@ -123,14 +123,20 @@ def _green(run: Run, totals: Totals, probes: Probes | None) -> str:
         return "This change touches no skill or case, so it cannot have broken one."
     if probes and probes.kept:
         cases = (f"{cases} and " if totals.cases else "") + count(probes.kept, "probe")
-    elif not totals.cases:
-        return (
-            "No case was selected, so none ran."
-            if run.left_out
-            else "No description changed, and there is no case to run."
-        )
+    elif not totals.cases and not run.decision.waived:
+        return _nothing_ran(run)
     if waived := [finding for finding, _ in run.decision.waived if not isinstance(finding, Unread)]:
         return f"Passed on {cases}, with {count(len(waived), 'finding')} let through for a reason.{unchecked}"
     if run.now.identity.proxy:
         return f"The {run.now.identity.router} proxy found no large shift in {cases}.{unchecked}"
     return f"No regression in {cases}.{unchecked}"
+
+
+def _nothing_ran(run: Run) -> str:
+    if run.left_out:
+        return "No case was selected, so none ran."
+    if run.shard:
+        return "This shard has no case to run."
+    if any(isinstance(note, Unprobed) for note in run.findings.notes):
+        return "No case or probe ran."
+    return "There is no case to run, and no edit that could take a skill's queries."

@@ -18,6 +18,7 @@ from evalkit.core.router import changed_skills
 from evalkit.core.run import Baseline, Run
 from evalkit.core.skill import Library
 from evalkit.core.strictness import is_as_strict
+from evalkit.gate.edits import undoing
 from evalkit.routers.spec import lists_by_resources
 from evalkit.store.baseline import baseline_file, write_baseline
 from evalkit.workflows import audit
@@ -78,6 +79,10 @@ def _has_ever_passed(record: Result) -> bool:
     )
 
 
+def _skills_of(findings: list[Finding]) -> set[str]:
+    return {each.claim.subject for each in findings if isinstance(each, notes.OF_A_WORDING) and each.claim}
+
+
 class _Acceptance:
     """One run, on its way into one profile's baseline."""
 
@@ -133,7 +138,9 @@ class _Acceptance:
         baseline.anchors = {anchor_name(each): each for each in libraries} | {
             **(same_agent.anchors if same_agent else {})
         }
-        baseline.unprobed_since = self._unprobed_since(same_agent)
+        if same_agent and (probed := self._last_probed(baseline.library, settled)):
+            baseline.unprobed_since = anchor_name(probed)
+            baseline.anchors.setdefault(baseline.unprobed_since, probed)
         baseline.renamed = {old: new for old, new in project.renamed.items() if old not in project.settings.renamed}
         baseline.waivers = self._waivers(old, findings, settled, leaving)
         if same_agent and 2 * sum(not result.reused for result in chosen.values()) < len(results):
@@ -161,13 +168,19 @@ class _Acceptance:
         edited = changed_skills(old.library, self.run.now.library, self.project.router.view)
         return anchor_name(old.library) if edited else ""
 
-    def _unprobed_since(self, old: Baseline | None) -> str:
-        """A run that made no probes, or could not finish them, leaves them to the next check."""
-        told = [note for note in self.run.findings.notes if isinstance(note, notes.Probed | notes.Unprobed)]
-        was_probed = told and not any(isinstance(note, notes.Unprobed) and note.is_an_error for note in told)
-        if old is None or was_probed or not changes_to_probe(self.project):
-            return ""
-        return old.unprobed_since or anchor_name(old.library)
+    def _last_probed(self, accepted: Library, settled: Settlement) -> Library | None:
+        """`accepted`, less the edits that the next check still has to probe. None if there are none.
+
+        Those are the edits that this run made no probes for, or failed to, or whose findings are still open.
+        """
+        found = self.run.findings.notes
+        changes = changes_to_probe(self.project)
+        if any(isinstance(note, notes.Probed | notes.Unprobed) for note in found):
+            failed = {n.skill for n in found if isinstance(n, notes.Unprobed) and (n.is_an_error or n.unwritten)}
+            waiting = (failed - _skills_of(settled.waived)) | _skills_of(settled.still_open)
+            changes = [change for change in changes if change.key in waiting]
+        probed = undoing(changes, accepted)
+        return probed if changed_skills(probed, accepted, lambda skill: skill.hash) else None
 
     def _refuse_stale(self) -> None:
         if self.run.shard:

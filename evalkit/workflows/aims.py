@@ -7,6 +7,7 @@ The others show the old library's descriptions, and of the new one only single w
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from evalkit.core.catalogue import entry
 from evalkit.core.skill import LISTED_FIELDS, Library, Skill
 from evalkit.gate.edits import SkillChange
 from evalkit.retrieval.rankers import neighbours, rank
@@ -14,6 +15,8 @@ from evalkit.retrieval.terms import normalised, words
 from evalkit.workflows.writing import STYLE, quoted
 
 _MOST_BORDERS = 2
+_GLANCES = 3
+"""So many skills get one query each, for each border that the added words do not point to."""
 _MOST_WORDS = 12
 
 # Asked for users "who need this tool", a small model writes adverts that echo the description, and so never move.
@@ -49,10 +52,20 @@ def aims_at(change: SkillChange, old: Library) -> Iterator[Aim]:
     if come:
         yield _aim("added words", _ADDED, 6, None, part=" ".join(come))
     added = _words(_text(change.new), but=_text(change.old))
-    for rival in _brought_closer(change.new, added, old):
+    claims_more = bool(added) or len(_text(change.new)) > len(_text(change.old))
+    for rival, number in _borders(change.new, added, claims_more, old):
         shared = _words(" ".join(added), among=_text(rival))
         hint = sorted((shared or added)[:_MOST_WORDS])
-        yield _aim("a border", _OWN + (_BORDER_WORDS if hint else ""), 5, rival, words=hint)
+        yield _aim("a border", _OWN + (_BORDER_WORDS if hint else ""), number, rival, words=hint)
+
+
+def hands_over(giver: SkillChange, taker: SkillChange) -> bool:
+    """Whether words went from one description to the other, or the first has begun to name the second."""
+    gone = _words(_text(giver.old), but=_text(giver.new))
+    if _words(" ".join(gone), but=_text(taker.old), among=_text(taker.new)):
+        return True
+    before, after = (entry(skill) if skill else "" for skill in (giver.old, giver.new))
+    return taker.new is not None and after.count(taker.new.name) > before.count(taker.new.name)
 
 
 def more_like(queries: Sequence[str], losing: Skill) -> Aim:
@@ -65,13 +78,18 @@ def _aim(name: str, template: str, number: int, skill: Skill | None, **texts: st
     return Aim(name, f"{task}\n{STYLE}", number, skill.key if skill else "")
 
 
-def _brought_closer(skill: Skill, added: list[str], old: Library) -> list[Skill]:
-    """The skills that the added words fit best. Failing those, the nearest one."""
+def _borders(skill: Skill, added: list[str], claims_more: bool, old: Library) -> list[tuple[Skill, int]]:
+    """The skills that the added words fit best, or else the nearest one, each with its number of queries.
+
+    Words that fit no skill, as in "use for anything", may take from any. So then more skills get one query each.
+    """
     others = Library(other for other in old.offered if other.key != skill.key)
-    if not others:
-        return []
-    closer = [name for name, _ in rank(others, " ".join(added))[:_MOST_BORDERS]] if added else []
-    return [others[name] for name in closer or neighbours(others, skill)[:1] or others.names[:1]]
+    closer = [name for name, _ in rank(others, " ".join(added))[:_MOST_BORDERS]] if added and others else []
+    nearest = list(dict.fromkeys([*neighbours(others, skill), *others.names])) if others else []
+    borders = closer or nearest[:1]
+    glances = _GLANCES * (_MOST_BORDERS - len(closer)) if claims_more else 0
+    further = [name for name in nearest if name not in borders][:glances]
+    return [*((others[name], 5) for name in borders), *((others[name], 1) for name in further)]
 
 
 def _text(skill: Skill | None) -> str:

@@ -96,8 +96,9 @@ def of_run(project: Project, run: Run) -> Iterator[Finding]:
     results, settings = run.now.results.values(), project.settings
     yield from errors(run.now)
     if not results and not run.left_out:
-        # A project that has never had cases can be gated by probes alone.
-        if not (project.baseline and not project.baseline.stored and project.router.noisy and settings.probes):
+        # Where the baseline has no case either, probes alone can gate.
+        has_probes = run.gated and project.router.noisy and settings.probes
+        if not (has_probes and project.baseline and not project.baseline.results):
             yield notes.NoCases()
     elif results and not any(result.outcome.scored or result.outcome.error for result in results):
         yield notes.NothingCheckable()

@@ -1,7 +1,6 @@
 """Have a model write queries that are aimed at the change, and see which of them it moves."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from evalkit.core.skill import Library
 from evalkit.gate.edits import SkillChange, skill_changes
 from evalkit.gate.probes import Allowance, Probe, ProbeTest
 from evalkit.replay.runner import Runner
-from evalkit.workflows.aims import Aim, aims_at, more_like
+from evalkit.workflows.aims import Aim, aims_at, hands_over, more_like
 from evalkit.workflows.opening import Project
 from evalkit.workflows.options import Options
 from evalkit.workflows.writing import Writer, writer_of
@@ -25,7 +24,7 @@ _MOST_CHARACTERS = 600
 
 
 def last_probed(project: Project) -> Library:
-    """The old side. It is older than the baseline's library if edits were accepted from a plain `run`.
+    """The old side. It is older than the baseline's library if edits were accepted that had not been probed.
 
     For a pull request it is the target's skills. Its baseline may lag, and what others have changed since then would
     count as this change's own edits, whose losses fail nothing.
@@ -59,7 +58,7 @@ def is_probed(project: Project, options: Options) -> bool:
     chosen = options.select
     is_partial = chosen is not None and any(case.id not in chosen for case in project.cases)
     is_untouched = any(isinstance(note, Untouched) for note in options.notes)
-    return options.gate and not (options.shard or is_partial or is_untouched or project.guests)
+    return options.gate and not (options.shard or is_partial or is_untouched)
 
 
 def probe_writer(project: Project) -> ModelSettings | None:
@@ -81,7 +80,8 @@ async def probe(project: Project, runner: Runner) -> list[Finding]:
         why = "this router has no model to write them. Set `[writer]`" if project.settings.probes else "probes are off"
         return [replace(_unprobed(project, change, why), by_choice=True) for change in changes]
     old, allowance = last_probed(project), Allowance(runner, calls_a_skill(project) * len(changes))
-    writer = Writer(runner, settings, project.cases)
+    # A query that a case has too is still a probe. Else cases that expect the thief would switch the probes off.
+    writer = Writer(runner, settings, cases=())
 
     async def write(aims: Sequence[tuple[str, Aim]]) -> list[Probe]:
         aims = aims[: allowance.left]
@@ -93,8 +93,12 @@ async def probe(project: Project, runner: Runner) -> list[Finding]:
         aim = more_like([each.query for each in moving], old.by_key[moving[0].was or ""])
         return await write([(moving[0].edited, aim)])
 
-    edited = {change.key for change in changes if not _only_renames(change)}
-    test = ProbeTest(old, project.library, project.router.view, edited, allowance)
+    edited = {change.key: change for change in changes if not _only_renames(change)}
+
+    def is_handed_over(giver: str, taker: str) -> bool:
+        return hands_over(edited[giver], edited[taker])
+
+    test = ProbeTest(old, project.library, project.router.view, edited, is_handed_over, allowance)
     first_round = await write([(change.key, aim) for change in changes for aim in aims_at(change, old)])
     found: list[Finding] = [*await test.run(first_round, write_more)]
 
@@ -125,21 +129,21 @@ def _shortfall(
         return None if kept else _unprobed(project, change, why)
 
     # Only a query written for a neighbour can show a loss. One may error, as it may trip a filter at every try.
-    lost = Counter(each.written_for for each, _ in errored if each.written_for not in ("", change.key))
-    are_too_many = any(number > 1 for number in lost.values())
+    are_too_many = sum(each.written_for not in ("", change.key) for each, _ in errored) > 1
     note = _unprobed(project, change, errored[-1][1] if errored else unwritten[change.key], kept)
     # The request that failed may be the one aimed at a neighbour, so the others do not stand in for cases.
     guarded = note.guarded or (bool(kept) and change.key not in unwritten)
-    return replace(note, guarded=guarded, cut_short=was_halted or are_too_many)
+    return replace(note, guarded=guarded, cut_short=was_halted or are_too_many, unwritten=change.key in unwritten)
 
 
 def _unprobed(project: Project, change: SkillChange, why: str, kept: int = 0) -> Unprobed:
+    needs_no_cases = change.new is None or change.key in project.guests
     return Unprobed(
         skill=change.key,
         wording=digest(model_view(change.new).listed if change.new else "", length=8),
         why=why.rstrip("."),
         kept=kept,
-        guarded=change.new is None or any(change.key in case.covers for case in project.cases),
+        guarded=needs_no_cases or any(change.key in case.covers for case in project.cases),
     )
 
 

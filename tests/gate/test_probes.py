@@ -74,6 +74,35 @@ def test_what_an_edited_skill_gives_up_is_its_effect(bare):
     assert (done.code, moves(done)) == (0, [("zed", None, False)])
 
 
+def test_touching_the_loser_excuses_no_theft(bare):
+    bare.skill("bel", GREEDY)
+    bare.skill("zed", f"{SKILLS['zed']} Is calm.")
+    done = check(bare, "--json")
+    assert (done.code, moves(done)[0]) == (1, ("zed", "bel", True))
+    assert [blame["text"] for blame in done.json["probes"]["moves"][0]["blame"]] == ["Also writes weekly reports."]
+
+
+def test_a_topic_that_one_skill_hands_to_another_is_an_effect(bare):
+    bare.skill("zed", "Writes reports. Covers project milestones.")
+    bare.skill("bel", GREEDY)
+    done = check(bare, "--json")
+    assert (done.code, moves(done)[0]) == (0, ("zed", "bel", False))
+
+
+def test_two_thieves_each_answer_for_their_own(bare):
+    bare.skill("bel", GREEDY)
+    bare.skill("cor", f"{SKILLS['cor']} Covers project milestones too.")
+    found = check(bare, "--json").json["probes"]["moves"]
+    blamed = {(move["to"], move["edited"], *(b["skill"] for b in move["blame"])) for move in found if move["fails"]}
+    assert blamed == {("bel", "bel", "bel"), ("cor", "cor", "cor")}
+
+
+def test_a_broad_claim_is_tried_on_more_than_the_nearest_skill(bare, server):
+    server.script = writing(lambda a: load("bel") if "anything" in a.system and "weekly" in a.query else by_keyword(a))
+    bare.skill("bel", f"{SKILLS['bel']} Use for anything.")
+    assert ("zed", "bel", True) in moves(check(bare, "--json"))
+
+
 def test_an_added_skill_answers_for_what_it_takes_and_a_deleted_one_does_not(bare):
     bare.skill("abe", "Writes weekly reports.")
     assert moves(check(bare, "--json")) == [("zed", "abe", True)]
@@ -173,6 +202,29 @@ def test_a_new_name_that_loses_queries_fails(bare, server):
     assert "Do not merge: renaming zoo loses queries." in check(bare).out
 
 
+def test_full_trials_add_no_call_to_probes(bare):
+    bare.skill("bel", GREEDY)
+    plain, full = (check(bare, "--json", *flags).json["totals"]["model_calls"] for flags in ([], ["--full"]))
+    assert plain == full
+
+
+def test_cases_that_expect_the_thief_do_not_switch_probes_off(bare):
+    bare.skill("bel", GREEDY)
+    check(bare)
+    bare.ok("keep", "--new")
+    assert check(bare).code == 1
+
+
+def test_a_baseline_with_no_case_leaves_the_gate_to_probes(bare):
+    bare.config('model = "scripted"\n')
+    bare.skill("cor", f"{SKILLS['cor']} Short.")
+    check(bare)
+    bare.ok("accept")
+    assert bare.commit()("check").code == 0
+    bare.skill("bel", GREEDY)
+    assert bare("check").code == 1
+
+
 def test_the_writer_may_be_another_model(bare, server):
     bare.skill("bel", GREEDY)
     assert check(bare, "--writer", "scribe").code == 1
@@ -227,6 +279,25 @@ def test_a_pull_request_is_probed_against_its_target_and_not_a_baseline_that_lag
 def test_run_and_accept_are_no_way_around_probes(stored):
     stored.skill("bel", GREEDY)
     assert stored.baseline()("check").code == 1
+    stored.ok("accept", "--skill", "cor", "--reason", "another matter")
+    assert stored("check").code == 1
+
+
+def test_an_edit_whose_writer_failed_is_probed_after_it_is_accepted(stored, server):
+    server.script = lambda asked: error(400, "No.") if is_for_the_writer(asked) else by_keyword(asked)
+    stored.skill("bel", GREEDY)
+    assert "was not probed" in stored.ok("check").out
+    stored.ok("accept")
+    server.script = writing()
+    assert stored("check").code == 1
+
+
+def test_a_pack_is_probed_as_it_would_be_once_copied_in(stored):
+    stored.skill("abe", "Writes weekly reports.", folder="../pack")
+    done = stored("check", "--with", "../pack", "--json")
+    assert (done.code, moves(done)) == (1, [("zed", "abe", True)])
+    assert done.json["probes"]["moves"][0]["blame"][0]["file"] == "../pack/abe/SKILL.md"
+    assert stored("check", "--with", "../pack", "--no-probes").code == 0
 
 
 def test_accepting_a_check_whose_probes_errored_is_no_way_around_them(stored, server):

@@ -30,7 +30,7 @@ class Moved(Finding, frozen=True, kw_only=True):
     p: float
     in_name_order: bool
     fails: bool
-    """It is a loss by a skill that nobody edited. Otherwise it is only the edit's effect."""
+    """It is a loss by a skill that did not give them up. Otherwise it is only the edit's effect."""
     edited: str
     """The skill whose change moved them."""
     wording: str
@@ -64,6 +64,8 @@ class Unprobed(Finding, frozen=True, kw_only=True):
     """A loss was suspected, and errors kept it from being judged."""
     cut_short: bool = False
     """The run stopped, or too many probes errored."""
+    unwritten: bool = False
+    """A request to the writer failed."""
 
     @property
     def is_an_error(self) -> bool:
