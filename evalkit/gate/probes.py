@@ -272,19 +272,20 @@ class ProbeTest:
     async def _moves(self, pool: _Pool) -> list[Moved]:
         """One for each skill that the pool's queries went to."""
         moved = [probe for probe in pool.probes if probe.has_moved] or [p for p in pool.probes if p.new.failed]
-        its_own = sum(probe.was == pool.probes[0].was for probe in self.probes)
-        are_enough = len(moved) >= _ENOUGH_TO_FAIL or (len(moved) > 1 and 2 * len(moved) >= its_own)
-        fails = pool.is_loss and are_enough and any(probe.is_rightful for probe in moved)
-        # Each edited skill that took some answers for its own share.
+        # Each edited skill answers for its own share. Else the stray moves of many harmless edits would add up.
         thieves = sorted({probe.now for probe in moved if probe.now in self._edited})
         if len(thieves) < 2:
-            return await self._explained(pool, moved, fails)
+            return await self._explained(pool, moved)
         shares = [[probe for probe in moved if probe.now == thief] for thief in thieves]
-        shares[0] += [probe for probe in moved if probe.now not in thieves]
-        return [move for share in shares for move in await self._explained(pool, share, fails)]
+        shares.append([probe for probe in moved if probe.now not in thieves])
+        shares.sort(key=len, reverse=True)
+        return [move for share in shares if share for move in await self._explained(pool, share)]
 
-    async def _explained(self, pool: _Pool, moved: Sequence[Probe], fails: bool) -> list[Moved]:
+    async def _explained(self, pool: _Pool, moved: Sequence[Probe]) -> list[Moved]:
         source = pool.probes[0].was or ""
+        its_own = sum(probe.was == source for probe in self.probes)
+        are_enough = len(moved) >= _ENOUGH_TO_FAIL or (len(moved) > 1 and 2 * len(moved) >= its_own)
+        fails = pool.is_loss and are_enough and any(probe.is_rightful for probe in moved)
         found = await self._blamed(pool, moved) if fails else Regression(case="", score="path", basis="skill")
         by_taker: dict[str, list[Probe]] = defaultdict(list)
         for probe in moved:
