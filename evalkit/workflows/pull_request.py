@@ -13,6 +13,7 @@ from evalkit.core.notes import (
     CodeNotRun,
     FirstBaseline,
     NoBaselineYet,
+    NoCases,
     ProfileRemoved,
     SettingsIgnored,
     Weakened,
@@ -52,6 +53,9 @@ def reviewed(project: Project, run: Run, approve: bool) -> Run:
     found = [*taken_away, *_ignored_settings(project, config)]
     if _changes_code(project) and project.code_root != project.root:
         found.append(CodeNotRun())
+    elif _changes_code(project) and not (run.now.results or run.left_out) and NoCases() not in run.findings.notes:
+        # Probes compare two libraries under one router, so only cases can judge its code.
+        found.append(NoCases())
 
     if project.baseline.stored:
         # To approve the removal of a case is to approve whatever becomes of it.

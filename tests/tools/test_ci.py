@@ -276,6 +276,10 @@ def test_gitlab_gates_approves_and_advances(agent, gated):
     assert play("skills", **dict([passed_on.strip().split("=")])) == 0
     assert play("skills baseline") == 0
     assert '"id":"logs-0"' not in git(gated.origin, "show", f"evalkit/baseline:{BASELINE}")
+    agent.remove("suites")
+    agent.remove("reports")
+    assert play("skills baseline") == 0
+    assert not (agent.root / BASELINE).exists()
 
 
 def test_init_says_what_it_cannot_fill_in(project, server):

@@ -159,7 +159,8 @@ def test_with_no_baseline_only_a_loss_fails_and_approval_lets_it_through(agent):
     agent.suite({"id": "hard", "query": "the usual"}, name="hard", skill="weekly")
     agent.write("skills/old/SKILL.md", "---\nname: [\n---\n")
     agent.commit().skill("daily", "Summarises today for the standup. It is brief.")
-    assert "has no baseline" in agent.ok("check", "--base", "main").out
+    agent.ok("check", "--base", "main")
+    assert "has no baseline" in agent.read("reports/latest/summary.md")
     agent.skill("daily", GREEDY)
     assert agent("check", "--base", "main", "--json").regressed == ["weekly-0"]
     agent.ok("check", "--base", "main", "--approve")
@@ -192,6 +193,14 @@ def test_changed_router_code_runs_only_for_a_maintainer(project, file):
     assert (done.code, "--run-code" in done.out, (project.root / "ran").exists()) == (3, True, False)
     done = project.process("check", "--base", "main", "--run-code")
     assert (done.code, (project.root / "ran").exists()) == (1 if file == "helper.py" else 0, True)
+
+
+def test_changed_router_code_is_not_green_with_no_case_to_run_it_on(project):
+    project.skill("logs", "Sorts syslog lines.")
+    project.config('router = "mine:pick"\n')
+    project.write("mine.py", "def pick(query, library):\n    return library.names\n")
+    project.commit().edit("mine.py", "library.names", "[]")
+    assert project.process("check", "--base", "main", "--run-code").code == 3
 
 
 @pytest.mark.parametrize(
