@@ -34,6 +34,7 @@ from evalkit.workflows.opening import Project, open_project
 from evalkit.workflows.options import Options
 
 ROWS = ["takes a neighbour's topic", "ties with a neighbour", "drops a topic", "harmless rewording"]
+ROWS += ["takes a reworded one's", "four harmless ones"]
 HARMLESS = ["It keeps the tone plain.", "Results arrive promptly.", "Nothing is kept afterwards."]
 FILLER = re.split(" ", "tomorrow urgently boss friday laptop quickly meeting client morning spare second office draft")
 SHORTEST_QUERY, LONGEST_QUERY = 3, 5
@@ -98,6 +99,12 @@ def topics(skill, library):
     ]
 
 
+def reworded(skill, rng):
+    parts = [part.strip() for part in sentences(skill.description)]
+    rng.shuffle(parts)
+    return skill.edited(description=" ".join([*parts, rng.choice(HARMLESS)]))
+
+
 def edit(row, library, rng):
     """The edited skill, the sentence that matters, and the skill that should lose queries."""
     skill = rng.choice([s for s in library if len(sentences(s.description)) > 1 and topics(s, library)])
@@ -106,8 +113,7 @@ def edit(row, library, rng):
         parts.remove(sentence := rng.choice(topics(skill, library)))
         return skill.edited(description=" ".join(parts)), sentence, skill.name
     if row == "harmless rewording":
-        rng.shuffle(parts)
-        return skill.edited(description=" ".join([*parts, rng.choice(HARMLESS)])), "", ""
+        return reworded(skill, rng), "", ""
     rival = rng.choice([library[name] for name in neighbours(library, skill) if topics(library[name], library)][:3])
     taken = list(terms(rng.choice(topics(rival, library))).values())[:10]
     # Said once, the words fit both skills about as well. Said twice, they fit the edited one better.
@@ -116,10 +122,21 @@ def edit(row, library, rng):
     return skill.edited(description=" ".join([*parts, *rng.sample(added, 2)])), sentence, rival.name
 
 
+def change(row, library, rng):
+    """As `edit`, but with today's whole library, in which several skills may be edited."""
+    if row == "four harmless ones":
+        for skill in rng.sample(list(library), 4):
+            library = library.replacing(skill.name, reworded(skill, rng))
+        return library, "", ""
+    edited, sentence, victim = edit(row, library, rng)
+    if row == "takes a reworded one's":
+        library = library.replacing(victim, reworded(library[victim], rng))
+    return library.replacing(edited.name, edited), sentence, victim
+
+
 async def one_run(row, library, seed, noise):
-    edited, sentence, victim = edit(row, library, random.Random(f"{row} {seed}"))
+    today, sentence, victim = change(row, library, random.Random(f"{row} {seed}"))
     settings = Settings(model="simulated", price=Price(input=0, output=0))
-    today = library.replacing(edited.name, edited)
     project = Project(Tree(Path()), today, [], home=Path(), profile="default", settings=settings, baseline=None)
     project.baseline = Baseline(project.router.identity, library, {}, date.today().isoformat(), stored=False)
     run = await evaluate(project, Options(gate=True, backend=WordModel((row, seed), noise)))

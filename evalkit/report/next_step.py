@@ -37,6 +37,9 @@ class _Commands:
         flags = flags if "--upgrade" in flags else (*self._upgrade, *flags)
         return shlex.join(["evalkit", "check", *flags, *self._agent, *self._base])
 
+    def check_with_probes(self) -> str:
+        return shlex.join(word for word in shlex.split(self.check()) if word != "--no-probes")
+
     def fix(self, skill: str) -> str:
         return shlex.join(["evalkit", "fix", skill, *self._agent])
 
@@ -78,6 +81,12 @@ def _after_red(run: Run, commands: _Commands) -> tuple[str, str]:
     if any(isinstance(each, notes.CodeNotRun) for each in blocking):
         return commands.check("--run-code"), "for a maintainer to run, after reading the change to the code"
     is_beyond_the_proxy = all(isinstance(each, notes.BeyondProxy) for each in run.decision.blocking)
+    is_only_unprobed = all(isinstance(each, notes.Unprobed) and each.claim for each in run.decision.blocking)
+    if is_only_unprobed and (blocking or unstored):
+        return (
+            commands.check_with_probes(),
+            f"once the edit has probes or cases. {_unmeasured(run, unstored, commands)}",
+        )
     if not blocking and unstored and not is_beyond_the_proxy:
         return commands.check(), "after a fix. If it is meant, a maintainer can add --approve"
     if not blocking and not unstored:
@@ -95,6 +104,13 @@ def _after_red(run: Run, commands: _Commands) -> tuple[str, str]:
         why = f"to measure it, {offer.why}. To take it unmeasured: {commands.accept()}"
         return commands.check("--upgrade", *offer.flags), why
     return commands.check(), "once that is put right"
+
+
+def _unmeasured(run: Run, unstored: bool, commands: _Commands) -> str:
+    if unstored:
+        return "To take it unmeasured, a maintainer can add --approve"
+    accept = commands.accept(*_naming(run.decision.blocking, whole=False))
+    return f"To take it unmeasured: {accept}" + (", and a maintainer's --approve" if run.invocation.base else "")
 
 
 def _mend_or_accept(run: Run, findings: Sequence[Finding], commands: _Commands) -> tuple[str, str]:
