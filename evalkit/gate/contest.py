@@ -1,5 +1,6 @@
 """Which of several sides does best on the same cases? Add trials until each is beaten, or too close to matter."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -155,16 +156,21 @@ class Contest:
         return [name for name in self.sides if name in compared - beaten(self.pairings)]
 
     def _undecided(self) -> list[str]:
-        best, leading = set(self.best), dict[frozenset[str], Pairing]()
-        # The first score decides when to stop. A later one often has too few cases ever to be close.
+        best, by_pair = set(self.best), defaultdict[frozenset[str], list[Pairing]](list)
         for pairing in self.pairings:
-            leading.setdefault(frozenset((pairing.a, pairing.b)), pairing)
-        open_pairs = [
-            pair
-            for pair, pairing in leading.items()
-            if pair <= best and not pairing.gap.sign and pairing.gap.most > self._patience.close_enough
-        ]
+            by_pair[frozenset((pairing.a, pairing.b))].append(pairing)
+        open_pairs = [pair for pair, pairings in by_pair.items() if self._is_open(pairings, best)]
         return [name for name in self.sides if any(name in pair for pair in open_pairs)]
+
+    def _is_open(self, pairings: Sequence[Pairing], best: set[str]) -> bool:
+        """Whether further trials of two sides, with these gaps on their scores, could change which is best."""
+        first, close = pairings[0], self._patience.close_enough
+        are_both_best = {first.a, first.b} <= best
+        if are_both_best and not first.gap.sign and first.gap.most > close:
+            return True
+        # A later score often has too few cases ever to rule a gap out. So it is followed only while one is in sight.
+        trails = any(each.b in best and not each.gap.sign and each.gap.difference > close for each in pairings)
+        return trails and (are_both_best or any(each.gap.sign for each in pairings))
 
 
 def beaten(pairings: Sequence[Pairing]) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from evalkit._util.text import count, dollars, listed, percent
 from evalkit.core.answers import Pairing
@@ -76,9 +76,16 @@ def sheet_of(result: Comparison) -> Sheet:
         remarks=list(_remarks(result)),
         problems=list(_problems(result)),
         facts={"cases": f"{max(side.cases for side in result.sides.values()):,}", "date": result.date},
-        spend=sum((side.spend for side in result.sides.values()), Spend()),
+        spend=_spend(result),
         sections=[_scores(result), *_differences(result), *_skills(result)],
     )
+
+
+def _spend(result: Comparison) -> Spend:
+    """The cost of some sides is not that of all."""
+    spends = [side.spend for side in result.sides.values()]
+    total = sum(spends, Spend())
+    return structs.replace(total, cost_usd=None) if any(s.calls and s.cost_usd is None for s in spends) else total
 
 
 def _verdict(result: Comparison) -> str:
@@ -115,15 +122,8 @@ def _among_best(result: Comparison) -> list[Pairing]:
 
 def _remarks(result: Comparison) -> Iterator[str]:
     if (close := _among_best(result)) and not any(each.gap.sign for each in close):
-        score = close[0].score
-        most = max(each.gap.most for each in close if each.score == score)
-        more = "More cases, or more --effort," if result.repeated else "Further trials, with --effort standard,"
-        if most:
-            yield f"Any gap in {_SCORE_NAMES[score]} is under {most * 100:.1f} points. {more} would narrow that."
-        costs = {name: cost for name in result.best if (cost := result.sides[name].cost_per_1000_cases) is not None}
-        if len(costs) == len(result.best) and min(costs.values()) < 0.9 * max(costs.values()):
-            cheapest = min(costs, key=costs.__getitem__)
-            yield f"{cheapest} is the cheapest of them, at {dollars(costs[cheapest])} for 1,000 cases."
+        yield from _gaps_that_remain(close, result.repeated)
+        yield from _cheapest(result)
     wins = [each for each in result.differences if each.a in result.best and each.gap.sign]
     broadly_beaten = {each.b for each in wins if each.gap.broad}
     if narrow := [name for name in _losers(result) if name not in broadly_beaten]:
@@ -134,6 +134,27 @@ def _remarks(result: Comparison) -> Iterator[str]:
         yield f"Nothing to measure with {listed(idle)}: no case checks a task."
     if any(side.trials and side.unchecked and side.path_correctness is None for side in result.sides.values()):
         yield "With no skills, only cases that check a task are run, so its tokens and time are of those alone."
+
+
+def _gaps_that_remain(close: list[Pairing], repeated: bool) -> Iterator[str]:
+    sentences = [
+        f"Any gap in {name} is under {most * 100:.1f} points." if most < 1 else f"No gap in {name} is ruled out."
+        for score, name in _SCORE_NAMES.items()
+        if (most := max((each.gap.most for each in close if each.score == score), default=0))
+    ]
+    if sentences:
+        more = "More cases, or more --effort," if repeated else "Further trials, with --effort standard,"
+        yield f"{' '.join(sentences)} {more} would narrow that."
+
+
+def _cheapest(result: Comparison) -> Iterator[str]:
+    """A side with no path to score ran other cases, so its cost cannot stand beside the others'."""
+    rivals = [name for name in result.best if result.sides[name].path_correctness is not None]
+    costs = {name: cost for name in rivals if (cost := result.sides[name].cost_per_1000_cases) is not None}
+    if costs and len(costs) == len(rivals) and min(costs.values()) < 0.9 * max(costs.values()):
+        cheapest = min(costs, key=costs.__getitem__)
+        among = "them" if rivals == result.best else "those with skills"
+        yield f"{cheapest} is the cheapest of {among}, at {dollars(costs[cheapest])} for 1,000 cases."
 
 
 def _problems(result: Comparison) -> Iterator[str]:

@@ -15,7 +15,7 @@ from evalkit.core.results import Job, Result
 from evalkit.core.run import Run
 from evalkit.core.usage import Spend, Usage, cost
 from evalkit.gate.contest import ONE_TRIAL, PATIENCE, Contest, Numbers, Patience, Side, beaten, trial_numbers
-from evalkit.gate.gaps import rate_of
+from evalkit.gate.gaps import Series, rate_of
 from evalkit.report.comparison import Comparison, SideScores, SkillRow
 from evalkit.report.report import Report
 from evalkit.scoring.tables import RATES, totals
@@ -111,8 +111,9 @@ async def compare(lineup: Lineup, options: Options, top: Path) -> Comparison:
     contest = Contest(sides, lineup.patience, Numbers(numbers))
     await contest.run("Comparing")
 
-    scores = {n: _scores(runs[n], reports[n], sides[n], agents[n].spend, folders[n]) for n in sides}
-    skills = _by_skill(sides, contest)
+    counted = _counted(sides)
+    scores = {n: _scores(runs[n], reports[n], sides[n], counted[n], agents[n].spend, folders[n]) for n in sides}
+    skills = _by_skill(sides, counted, contest)
     return Comparison(
         best=contest.best if len(sides) > 1 else list(contest.sides),
         unmeasured=[name for name in sides if name not in contest.sides],
@@ -138,12 +139,23 @@ def _side(agent: _Agent, run: Run) -> Side:
     return side
 
 
-def _scores(run: Run, report: Report, side: Side, spend: Spend, folder: str) -> SideScores:
-    """Rates, tokens and time are of all its trials. Counts of cases, and `cost_usd`, are of its first run."""
+def _counted(sides: Mapping[str, Side]) -> dict[str, Series]:
+    """The trials behind each side's rates, overall and by skill."""
     # A batch that was cut short has only some of the cases, which would then count for more than the others.
-    measured = [result for own in side.trials.values() for result in own[: side.rounds] if _is_scored(result)]
+    whole = {
+        name: {key: own[: side.rounds] for key, own in side.trials.items() if side.rounds}
+        for name, side in sides.items()
+    }
+    # A hard case that errored on one side alone would make that side look the better.
+    lost = {key for trials in whole.values() for key, own in trials.items() if all(r.outcome.error for r in own)}
+    return {name: {key: own for key, own in trials.items() if key not in lost} for name, trials in whole.items()}
+
+
+def _scores(run: Run, report: Report, side: Side, counted: Series, spend: Spend, folder: str) -> SideScores:
+    """Rates, tokens and time are of the counted trials. Counts of cases, and `cost_usd`, are of its first run."""
+    measured = [result for own in counted.values() for result in own if _is_scored(result)]
     fields = structs.asdict(report.totals)
-    if side.rounds != 1:
+    if side.rounds != 1 or len(counted) < len(side.cases):
         pooled = totals(replace(run.now, results={str(place): result for place, result in enumerate(measured)}))
         rates = (*RATES, *pooled.counts, "counts", "intervals", "tokens_per_case", "median_seconds")
         fields |= {name: getattr(pooled, name) for name in rates}
@@ -171,24 +183,17 @@ def _is_scored(result: Result) -> bool:
     return not outcome.error and any(outcome.good(score) is not None for score in SCORES)
 
 
-def _by_skill(sides: Mapping[str, Side], contest: Contest) -> dict[str, SkillRow]:
+def _by_skill(sides: Mapping[str, Side], counted: Mapping[str, Series], contest: Contest) -> dict[str, SkillRow]:
     """The cases that expect no skill are under ""."""
     members: dict[str, set[str]] = defaultdict(set)
     for side in sides.values():
         for case in side.cases:
             for skill in case.expected or [""]:
                 members[skill].add(case.id)
-    # A hard case that errored on one side alone would make that side look the better.
-    lost = {
-        key
-        for side in contest.sides.values()
-        for key, trials in side.trials.items()
-        if all(result.outcome.error for result in trials)
-    }
-    measured = {name: side.trials if name in contest.sides else {} for name, side in sides.items()}
+    lost = {key for name, side in contest.sides.items() for key in side.trials.keys() - counted[name].keys()}
     rows = {}
     for skill, keys in sorted(members.items()):
-        own = {name: [trials.get(key, []) for key in sorted(keys - lost)] for name, trials in measured.items()}
+        own = {name: [trials.get(key, []) for key in sorted(keys - lost)] for name, trials in counted.items()}
         rows[skill] = SkillRow(
             cases=len(keys - lost),
             task_cases=sum(rate_of(trials, "completion") is not None for trials in zip(*own.values(), strict=True)),

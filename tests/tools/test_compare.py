@@ -58,6 +58,20 @@ def test_a_model_that_routes_as_well_but_fails_tasks_is_beaten(agent, server):
     assert (result["best"], result["task_completion"]) == (["keen"], {"daily": {"lazy": 0, "keen": 1}})
 
 
+@pytest.mark.parametrize(("lazy_routes_better", "best"), [(False, ["keen"]), (True, ["lazy", "keen"])])
+def test_a_gap_in_a_few_tasks_is_followed_after_routing_is_settled(agent, server, lazy_routes_better, best):
+    def script(asked):
+        is_lazy = asked.body["model"] == "lazy"
+        fails = bool(asked.results) if is_lazy else lazy_routes_better and "syslog" in asked.query
+        return Say("No.") if fails else by_keyword(asked)
+
+    server.script = script
+    agent.suite(*({"query": f"syslog {n}"} for n in range(25)), name="more", skill="logs")
+    tasks = [{"query": f"standup {n}", "expect": {"output": {"contains": "Do it"}}} for n in range(3)]
+    agent.suite(*tasks, name="tasks", skill="daily")
+    assert agent.ok("compare", "--models", "lazy,keen", "--effort", "lean", "--json").json["best"] == best
+
+
 def test_each_model_is_called_at_its_own_endpoint_and_price(agent, server, other_server, monkeypatch):
     monkeypatch.setenv("HOME_KEY", "only-for-the-first-server")
     agent.config(agent.read("evalkit.toml") + f'base_url = "{server.url}"\napi_key_env = "HOME_KEY"\n')
@@ -67,6 +81,7 @@ def test_each_model_is_called_at_its_own_endpoint_and_price(agent, server, other
     assert not any("only-for" in str(asked.headers) for asked in other_server.requests)
     assert sides["scripted"]["cost_per_1000_cases"] > 0
     assert sides["@cf/far@2"]["cost_per_1000_cases"] is None
+    assert "tokens, cost unknown" in agent.read(PAGE)
 
 
 def test_one_name_at_two_endpoints_is_two_sides(agent, server, other_server):
@@ -118,6 +133,7 @@ def test_an_error_on_a_hard_case_is_no_lead_in_its_skill(agent, server):
     done = agent("compare", "--models", "a,b", "--effort", "lean", "--json")
     assert (done.code, done.json["best"]) == (3, ["a", "b"])
     assert done.json["skills"]["logs"]["path_correctness"] == {"a": 1, "b": 1}
+    assert [side["path_correctness"] for side in done.json["sides"].values()] == [1, 1]
 
 
 def test_the_limits_hold_for_all_models_together_and_a_rerun_goes_on(agent, server):
@@ -148,6 +164,9 @@ def test_routers_get_one_trial_and_no_skills_needs_a_task(agent):
     agent.suite({"query": "today's standup", "expect": {"output": {"contains": "Do it"}}}, name="task", skill="daily")
     sides = agent.ok("compare", "--json").json["sides"]
     assert (sides["agent"]["trials"], sides["no-skills"]["trials"]) == (8, 1)
+    told = agent.ok("compare").out
+    assert "No gap in task completion is ruled out." in told
+    assert "is the cheapest of those with skills" in told and "no-skills is the cheapest" not in told
 
 
 def test_sides_that_share_no_score_are_not_called_alike(agent, server):
