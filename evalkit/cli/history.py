@@ -11,7 +11,7 @@ from evalkit.tools.history import history
 
 def arguments(parser: ArgumentParser) -> None:
     shared.add_project(parser)
-    parser.add_argument("--since", type=_date, metavar="DATE", help="only commits from this day on, as YYYY-MM-DD")
+    parser.add_argument("--since", type=_date, metavar="DATE", help="start from the baseline of this day, YYYY-MM-DD")
     parser.add_argument("--out", metavar="DIR", help="where report.html goes (default: reports/latest/history)")
 
 

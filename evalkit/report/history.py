@@ -60,6 +60,7 @@ class History(Struct, kw_only=True):
     profile: str
     other_profiles: list[str]
     """Those that have a baseline on disk."""
+    since: str | None
     points: list[Point]
     """Oldest first."""
     change: Gap | None
@@ -78,7 +79,7 @@ def sheet_of(result: History) -> Sheet:
         )
     lead = "Each baseline in turn. Totals also move when cases are added or retired."
     return Sheet(
-        headline=_headline(result.points),
+        headline=_headline(result.points, result.since or ""),
         remarks=list(_remarks(result)),
         problems=problems,
         facts={"profile": result.profile, "latest agent": _agent(result.points[-1])},
@@ -104,17 +105,24 @@ def _shown(scores: Scores, name: str) -> str:
     return percent(value) if name in RATES or value is None else f"{value:,.0f}"
 
 
-def _headline(all_points: Sequence[Point]) -> str:
+def _headline(all_points: Sequence[Point], since: str) -> str:
     was, now = (percent(point.totals.path_correctness) for point in (all_points[0], all_points[-1]))
+    start = all_points[0].date
+    if len(all_points) == 1 and start < since:
+        return f"The baseline has not changed since {start}. Its path correctness is {now}."
     if len(all_points) == 1:
-        return f"There is one baseline so far, of {all_points[0].date}. Its path correctness is {now}."
-    return f"Since {all_points[0].date}, path correctness went from {was} to {now} over {len(all_points):,} baselines."
+        return f"There is one baseline so far, of {start}. Its path correctness is {now}."
+    return f"Since {max(start, since)}, path correctness went from {was} to {now} over {len(all_points):,} baselines."
 
 
 def _remarks(result: History) -> Iterator[str]:
     if change := result.change:
-        noise = ", which may be noise" if change.difference and not change.sign else ""
-        moved = f"{points(change.difference)} points ({between(change.interval)}){noise}"
+        moved = f"{points(change.difference)} points ({between(change.interval)})"
+        accepted = [each for point in result.points[1:] for each in point.accepted if each.kind == "Regression"]
+        if change.difference < 0 and accepted:
+            moved += f", with {count(len(accepted), 'regression')} accepted on the way"
+        elif change.difference and not change.sign:
+            moved += ", which may be noise"
         yield f"On the {count(change.cases, 'case')} that the first and the last both have: {moved}."
     elif len(result.points) > 1:
         yield "The first and the last have no case in common."

@@ -20,7 +20,7 @@ from evalkit.store.baseline import baseline_file, baseline_from, profiles_with_b
 
 
 def history(root: Path, profile: str | None, since: str = "") -> History:
-    """`since` is a date."""
+    """`since` is a date. The first point is then the baseline that was in force on it."""
     config, on_disk = Config(root), profiles_with_baselines(root)
     profile = profile or usual_profile(root)
     renamed = dict(config.settings(profile if profile in config.profiles else DEFAULT_PROFILE, {}).renamed)
@@ -30,16 +30,17 @@ def history(root: Path, profile: str | None, since: str = "") -> History:
         if isinstance(baseline, InputError):
             unreadable.append(Unreadable(revision and revision.commit, baseline.problem.split(". If ")[0]))
             continue
-        if revision is None or revision.date >= since:
-            points.append(_point(revision, baseline, previous))
-            first = first or baseline
-        previous, renamed = baseline, baseline.renamed | renamed
+        points.append(_point(revision, baseline, previous))
+        if first is None and revision and revision.date < since:
+            points[0].accepted = []  # it was accepted before that day
+        first, previous, renamed = first or baseline, baseline, baseline.renamed | renamed
     if not (first and previous):
-        raise _nothing_to_show(profile, on_disk, since if previous else "", unreadable)
+        raise _nothing_to_show(profile, on_disk, unreadable)
     _use_latest_names(points, renamed)
     return History(
         profile=profile,
         other_profiles=[name for name in on_disk if name != profile],
+        since=since or None,
         points=points,
         change=_change(first, previous) if len(points) > 1 else None,
         unreadable=unreadable,
@@ -64,7 +65,7 @@ def stored_baseline(contents: bytes | None, name: str) -> Baseline:
 
 
 def _versions(root: Path, file: str, since: str) -> Iterator[tuple[Revision | None, Baseline | InputError]]:
-    """From the last one before `since`, which shows what the next changed. The file on disk comes last."""
+    """From the last one before `since`. The file on disk comes last."""
     # A commit that only moves the file makes no new baseline.
     known = [next(same) for _, same in groupby(revisions(root, file) or [], key=lambda each: each.blob)]
     start = next((index for index, each in enumerate(known) if each.date >= since), len(known))
@@ -82,10 +83,8 @@ def _versions(root: Path, file: str, since: str) -> Iterator[tuple[Revision | No
             yield None, error
 
 
-def _nothing_to_show(profile: str, on_disk: list[str], since: str, unreadable: list[Unreadable]) -> InputError:
+def _nothing_to_show(profile: str, on_disk: list[str], unreadable: list[Unreadable]) -> InputError:
     file = baseline_file(profile)
-    if since:
-        return InputError(f"has not changed since {since}. Give an earlier --since.", file)
     if unreadable:
         return InputError(f"no version of it can be read. The latest: {unreadable[-1].problem}", file)
     remedy = f"Try --profile {on_disk[0]}." if on_disk else "Make one with `evalkit run`, then `evalkit accept`."

@@ -52,8 +52,17 @@ def test_every_format_is_read_and_the_news_is_marked_once(year, server):
     assert "Accepted regression (weekly-0): daily <b>owns</b> it now" in year.ok("history").out
     assert "daily &lt;b&gt;owns" in year.read("reports/latest/history/report.html")
     assert server.requests == []
-    assert points(year, "--since", "2026-07-01") == found[2:]
-    assert "earlier --since" in year("history", "--since", "2026-08-01").err
+
+
+def test_a_period_starts_from_the_baseline_that_was_in_force(year):
+    told = year.ok("history", "--since", "2026-04-01").out
+    assert told.startswith("Since 2026-04-01, path correctness went from 85.7% to 71.4% over 3 baselines.")
+    assert "with 1 regression accepted on the way" in told
+    assert [(each["date"], each["accepted"]) for each in points(year, "--since", "2026-07-01")] == [
+        ("2026-04-10", []),
+        ("2026-07-10", []),
+    ]
+    assert year.ok("history", "--since", "2026-08-01").out.startswith("The baseline has not changed since 2026-07-10.")
 
 
 def test_a_reason_in_the_first_format_is_marked(project, commit):
