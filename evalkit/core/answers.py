@@ -55,6 +55,8 @@ class Fall(Struct, frozen=True, kw_only=True):
     after: int
     at: int
     """It happens between these numbers of skills. They are 1 apart unless the loss is gradual."""
+    whole_at: int
+    """The size by which all its cases have it. A case's own skills come first, so another may join it a size later."""
     skill: str | None
     """The added skill that does it: another in its place does not. None where no one skill is shown to."""
     victims: list[str]

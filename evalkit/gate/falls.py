@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from evalkit._util.errors import TrialError
+from evalkit._util.text import count
 from evalkit.core.answers import Fall, Gap
 from evalkit.core.case import Case
 from evalkit.core.outcome import Tally
@@ -70,17 +71,30 @@ class Search:
         """`trials` is for each case at each size."""
         numbers = Numbers(self._next_number)
         try:
-            for size, side in self.curve.items():
-                await side.fill(f"{size} skills", trials, numbers)
-                if side.failure:
-                    raise TrialError(f"at {size} skills: {side.failure}")
+            await self._measure_curve(trials, numbers)
             ends = self.curve[self._sizes[0]], self.curve[self._sizes[-1]]
             self.overall = await self._gap(*ends, self._patience, _ENDS_ALPHA, numbers)
             explained = await self._find_thieves()
             await self._find_steps([case for case in self._cases if case.id not in explained])
         except TrialError as error:
-            self.failure = str(error)
+            self.failure = self.failure or str(error)
         self.falls.sort(key=lambda fall: (fall.at, -fall.loss))
+
+    @property
+    def largest(self) -> int:
+        """The last size that is judged."""
+        return self._sizes[-1]
+
+    async def _measure_curve(self, trials: int, numbers: Numbers) -> None:
+        """Errors at one size, such as a prompt that is now too long, leave the sizes below it to be judged."""
+        for place, (size, side) in enumerate(self.curve.items()):
+            await side.fill(count(size, "skill"), trials, numbers)
+            if side.failure:
+                self.failure = f"at {count(size, 'skill')}: {side.failure}"
+                if place < 2:
+                    raise TrialError(self.failure)
+                self._sizes = self._sizes[:place]
+                return
 
     def _side(self, cases: Sequence[Case], catalogue: Catalogue) -> Side:
         return Side(self._sampler, cases, catalogue, self._noisy)
@@ -103,7 +117,8 @@ class Search:
 
     def _fall(self, after: int, at: int, skill: str | None, cases: Sequence[Case], gap: Gap) -> Fall:
         victims, loss = sorted({case.group for case in cases}), gap.difference * gap.cases / len(self._cases)
-        return Fall(after=after, at=at, skill=skill, victims=victims, gap=gap, loss=loss)
+        whole_at = max(self._growth.joins_at(case, skill) for case in cases) if skill else at
+        return Fall(after=after, at=at, whole_at=whole_at, skill=skill, victims=victims, gap=gap, loss=loss)
 
     async def _find_thieves(self) -> set[str]:
         """Test each skill that took queries once it had joined. Returns the cases whose loss that explains."""
@@ -119,7 +134,7 @@ class Search:
         """With the cases that each took, the most harmful first."""
         taken, harm = defaultdict[str, list[Case]](list), defaultdict[str, float](float)
         for case in self._cases:
-            trials = [result for side in self.curve.values() for result in side.trials[case.id]]
+            trials = [result for size in self._sizes for result in self.curve[size].trials[case.id]]
             takes = Counter(name for each in trials if each.outcome.path is False for name in set(each.outcome.loaded))
             for name in sorted(takes):
                 joins = self._growth.joins_at(case, name)

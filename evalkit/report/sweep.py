@@ -38,7 +38,9 @@ class Sweep(Struct, kw_only=True):
     guests: list[str]
     points: list[Point]
     overall: Gap | None
-    """Path correctness at the smallest size, less that at the largest."""
+    """Path correctness at the smallest size, less that at `judged_to`."""
+    judged_to: int | None
+    """The largest size, or the last before one that errors left unmeasured."""
     falls_at: int | None
     """The size of the largest fall."""
     falls: list[Fall]
@@ -71,7 +73,7 @@ def sheet_of(result: Sweep) -> Sheet:
 def _verdict(result: Sweep) -> str:
     if result.falls:
         worst = max(result.falls, key=lambda fall: fall.loss)
-        where = f"at {worst.at:,}" if worst.at - worst.after == 1 else f"between {worst.after:,} and {worst.at:,}"
+        where = f"at {_size(worst)}" if worst.at - worst.after == 1 else f"between {worst.after:,} and {worst.at:,}"
         cause = f", when {worst.skill} joins" if worst.skill else ", and no one skill is shown to do it"
         most = " most" * (len(result.falls) > 1)
         cause = "" if result.cut_short and not worst.skill else cause
@@ -80,12 +82,16 @@ def _verdict(result: Sweep) -> str:
         return "There is no curve to judge."
     if result.overall.sign > 0:
         return "Routing falls as the catalogue grows, but at no one size that could be found."
-    return f"No fall is shown up to {result.points[-1].skills:,} skills."
+    return f"No fall is shown up to {result.judged_to:,} skills."
+
+
+def _size(fall: Fall) -> str:
+    return f"{fall.at:,}" if fall.whole_at == fall.at else f"{fall.at:,} to {fall.whole_at:,}"
 
 
 def _remarks(result: Sweep) -> Iterator[str]:
     if result.overall:
-        change, first, last = result.overall.reversed(), result.points[0].skills, result.points[-1].skills
+        change, first, last = result.overall.reversed(), result.points[0].skills, result.judged_to
         moved = f"{points(change.difference)} points ({between(change.interval)})"
         yield f"From {first:,} to {last:,} skills, path correctness moves by {moved}."
     if result.falls and all(fall.skill for fall in result.falls):
@@ -131,7 +137,7 @@ def _plots(result: Sweep) -> Iterator[Plot]:
     x = Axis(sizes[0], sizes[-1], [], "skills in the catalogue", logarithmic=True).ticked(sizes)
     marks: list[Mark] = []
     for fall in sorted(result.falls, key=lambda fall: -fall.loss)[:_MOST_MARKS]:
-        words = f"{points(-fall.loss)} at {fall.at:,}" + (f": {fall.skill}" if fall.skill else "")
+        words = f"{points(-fall.loss)} at {_size(fall)}" + (f": {fall.skill}" if fall.skill else "")
         marks.append(Mark(fall.at, words, "bad", label="" if marks else words))
     meaning = f"the {_MOST_MARKS} largest falls" if len(result.falls) > _MOST_MARKS else "a confirmed fall"
     dots = [
@@ -155,7 +161,7 @@ def _plots(result: Sweep) -> Iterator[Plot]:
 def _falls(result: Sweep) -> Iterator[Section]:
     rows: list[list[Cell | str]] = [
         [
-            f"{fall.at:,}" if fall.at - fall.after == 1 else f"{fall.after:,} to {fall.at:,}",
+            _size(fall) if fall.at - fall.after == 1 else f"{fall.after:,} to {fall.at:,}",
             fall.skill or "(no one skill)",
             Cell(points(-fall.loss), "bad"),
             f"{count(fall.gap.cases, 'case')} of {listed([name or '(no skill)' for name in fall.victims])}: "
@@ -166,7 +172,7 @@ def _falls(result: Sweep) -> Iterator[Section]:
     if rows:
         lead = (
             "The largest first, each confirmed on further trials. A skill is named only if the loss goes when another "
-            "takes its place. Its size depends on the order in which skills join."
+            "takes its place. Its size depends on the order in which skills join, and a case's own come first."
         )
         headers = ["at size", "added skill", "points overall", "which cases"]
         yield Section("Falls", lead, Table(headers, rows, left=2, notes_last=True))

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any
 
 from evalkit._util.errors import InputError
+from evalkit._util.text import listed
 from evalkit.core.case import Case
 from evalkit.core.results import Snapshot
 from evalkit.gate.canary import check_canary
@@ -48,7 +49,8 @@ def design(project: Project, skills: Sequence[str] | None, sizes: Sequence[int] 
         groups = {"", *[name for name in growth.order if name in with_cases][:MOST_SKILLS]}
     chosen = replace(project, cases=[case for case in routed if case.group in groups])
     if not (cases := plan_for(chosen, Options())[1].to_run):
-        raise InputError("no case says which skill should load. Write some, or draft them with `evalkit generate`.")
+        lack = f"no case expects {listed(skills)}" if skills else "no case says which skill should load"
+        raise InputError(f"{lack}. Write some, or draft them with `evalkit generate`.")
     least, most = max(1, *(len(growth.own(case)) for case in cases)), len(growth.order)
     if most <= least:
         raise InputError(
@@ -103,6 +105,7 @@ async def sweep(plan: Design, options: Options) -> Sweep:
         guests=list(project.guests),
         points=[_point(size, side, blank) for size, side in measured.items()],
         overall=search.overall,
+        judged_to=search.largest if search.overall else None,
         falls_at=max(search.falls, key=lambda fall: fall.loss).at if search.falls else None,
         falls=search.falls,
         untested=search.untested,

@@ -7,6 +7,14 @@ from questions import sweep_of
 from scripted import Say, by_keyword, error
 
 from conftest import GREEDY
+from evalkit.core.skill import Library, Skill
+from evalkit.gate.growth import Growth
+
+PICKER = """
+def route(query, library):
+    thieves = [skill.name for skill in library if "Greedy" in skill.description and "job" in query]
+    return thieves or [skill.name for skill in library if any(word in skill.description for word in query.split())][:1]
+"""
 
 
 @pytest.fixture
@@ -77,8 +85,32 @@ def test_a_skill_that_only_makes_others_miss_is_named(crowd, server):
 def test_errors_at_a_size_are_no_fall(crowd, server):
     server.script = lambda asked: error(400, "bad request") if len(asked.skills) > 4 else by_keyword(asked)
     done = crowd("sweep", "--effort", "lean", "--json")
-    assert (done.code, done.json["falls"], done.json["overall"]) == (3, [], None)
+    assert (done.code, done.json["falls"], done.json["judged_to"]) == (3, [], 4)
     assert [point["path_correctness"] for point in done.json["points"]] == [1, 1, 1, None]
+    assert "Not fully measured. No fall is shown up to 4 skills." in crowd.read("reports/latest/sweep/report.html")
+
+
+def test_a_fall_below_a_size_that_errors_is_still_found(crowd, server):
+    def script(asked):
+        if len(asked.skills) > 8:
+            return error(400, "This model's maximum context length is 8 tokens.", code="context_length_exceeded")
+        return Say("Too many.") if len(asked.skills) >= 7 else by_keyword(asked)
+
+    server.script = script
+    done = crowd("sweep", "--effort", "lean", "--json")
+    assert (done.code, done.json["falls_at"], done.json["cut_short"][:12]) == (3, 7, "at 12 skills")
+
+
+def test_a_thief_that_reaches_its_victims_at_two_sizes_is_given_both(project):
+    names = [f"job{number}" for number in range(5)]
+    first, thief, last, *_ = Growth(*[Library([Skill(name=name, description="") for name in names])] * 2).order
+    for name in names:
+        project.skill(name, "Greedy." if name == thief else name)
+    for name in (first, last):
+        project.suite({"query": name}, name=name, skill=name)
+    project.write("picker.py", PICKER)
+    project.config('router = "picker:route"')
+    assert f"Routing falls at 2 to 3 skills (-100.0 points), when {thief} joins." in project.ok("sweep").out
 
 
 def test_the_budget_stops_it(crowd, server):
@@ -98,6 +130,10 @@ def test_sizes_must_exist(agent, server, sizes):
     done = agent("sweep", "--sizes", sizes)
     assert (done.code, server.requests) == (2, [])
     assert "from 1 to 3" in done.err
+
+
+def test_a_skill_with_no_case_is_named(crowd):
+    assert "no case expects other-1." in crowd("sweep", "--skill", "other-1").err
 
 
 def test_no_skills_has_no_catalogue_to_grow(agent, server):
