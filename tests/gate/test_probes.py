@@ -155,6 +155,8 @@ def test_with_neither_cases_nor_probes_an_edit_is_unmeasured(bare, server, flags
     bare.commit().skill("bel", f"{SKILLS['bel']} Short.")
     assert check(bare, *flags).code == 0
     bare.skill("cor", f"{SKILLS['cor']} Short.")
+    step = check(bare, *flags, "--json").json["next"]
+    assert ("--no-probes" in step["command"], "To take it unmeasured" in step["why"]) == (False, True)
     done = check(bare, *flags)
     assert (done.code, "the change to cor was not probed" in done.out) == (3, True)
 
