@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
 
 from evalkit._util.errors import InputError
@@ -26,4 +27,10 @@ def read_guests(folder: Path, root: Path, own: Library, resources: bool) -> Iter
         file = Path(os.path.relpath(tree.root / skill.file, root)).as_posix()
         if skill.name in own and own[skill.name].file == file:
             raise InputError("is part of the project already. Keep the pack outside it, or `exclude` it.", str(folder))
-        yield skill.edited(name=f"{tree.root.name}:{skill.name}" if skill.name in own else skill.name, file=file)
+        yield skill.edited(name=_free_name(skill.name, tree.root.name, own), file=file)
+
+
+def _free_name(name: str, pack: str, taken: Library) -> str:
+    """Two packs may be in folders of one name, such as `skills`."""
+    numbered = (f"{pack}-{number}:{name}" for number in count(2))
+    return next(each for each in chain([name, f"{pack}:{name}"], numbered) if each not in taken)

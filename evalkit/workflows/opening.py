@@ -140,7 +140,7 @@ def with_guests(project: Project, folders: Sequence[str | Path]) -> Project:
     if folders and project.is_pull_request:
         raise InputError("--with cannot go with --base, which reads nothing outside the project. Drop one.")
     resources = any(skill.resources is not None for skill in project.library)
-    for folder in folders:
+    for folder in {Path(each).resolve(): each for each in folders}.values():
         guests = list(read_guests(Path(folder), project.root, project.library, resources))
         names = (*project.guests, *(skill.name for skill in guests))
         project = replace(project, library=Library([*project.library, *guests]), guests=names)
