@@ -14,6 +14,13 @@ from evalkit.workflows.publish import Outputs, publish
 
 _RANGE = re.compile(r"(.*[^./])\.\.([^./].*)")
 """Two git refs, as in v1..HEAD. No ref has two dots in a row."""
+_LABELS = {
+    "regressed": "Newly failing",
+    "fixed": "Newly passing",
+    "new": "New",
+    "changed": "Changed",
+    "removed": "Removed",
+}
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -37,7 +44,9 @@ def main(args: Namespace) -> int:
     from evalkit.report.terminal import summary
 
     print(summary(report))
-    for change in ("regressed", "fixed", "new", "changed", "removed"):
-        if cases := getattr(report.diff, change):
-            print(one_line(f"{change.capitalize()}: {listed(cases, 20)}"))
+    moved = {label: cases for change, label in _LABELS.items() if (cases := getattr(report.diff, change))}
+    for label, cases in moved.items():
+        print(one_line(f"{label}: {listed(cases, 20)}"))
+    if not moved and not report.totals.errored:
+        print("No case went from passing to failing, or back.")
     return 0

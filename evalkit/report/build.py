@@ -109,8 +109,8 @@ def _changes(diff: Diff | None) -> dict[str, str]:
 
 
 def _earlier(snapshot: Snapshot, run: Run) -> Earlier:
-    """Over no case that this run left out."""
-    left_out = set(run.left_out)
+    """Over no case that this run left out or could not measure, so that neither reads as a change."""
+    left_out = {*run.left_out, *(key for key, result in run.now.results.items() if result.outcome.error)}
     shared = replace(snapshot, results={key: r for key, r in snapshot.results.items() if key not in left_out})
     return Earlier(
         router=snapshot.identity.router,

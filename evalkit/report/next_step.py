@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from evalkit._util.text import listed
 from evalkit.config.services import model_at_hand
 from evalkit.config.settings import DEFAULT_PROFILE
 from evalkit.core import notes
@@ -72,6 +73,8 @@ def _has(run: Run, *kinds: type[Finding]) -> bool:
 
 
 def _after_red(run: Run, commands: _Commands) -> tuple[str, str]:
+    if all(isinstance(each, notes.NewlyFailing) for each in run.decision.blocking):
+        return commands.check(), "to judge the library as it is now against its baseline"
     if not run.gated:
         return commands.run(), "once that is put right"
     if _has(run, notes.Guests):
@@ -139,6 +142,14 @@ def _naming(findings: Sequence[Finding], whole: bool) -> tuple[str, ...]:
     return ("--skill", *skills) if len(skills) == 1 and all(skills) else ("--all",)
 
 
+def _copying_in(run: Run) -> str:
+    """A skill of the pack that competed as PACK:NAME would be copied over the one that has its name."""
+    guests = [name for note in run.findings.notes if isinstance(note, notes.Guests) for name in note.skills]
+    if taken := [plain for name in guests if (plain := name.partition(":")[2]) in run.now.library]:
+        return f"Rename its {listed(taken)} before you copy it in"
+    return "It can be copied in as it is"
+
+
 def _after_green(run: Run, diff: Diff | None, commands: _Commands) -> tuple[str, str]:
     if diff is None or run.before is None:
         if any(
@@ -150,7 +161,7 @@ def _after_green(run: Run, diff: Diff | None, commands: _Commands) -> tuple[str,
             return commands.accept(), f"to make this run the baseline. For a real model: {commands.run()} {offer}"
         return commands.accept(), "to make this run the baseline"
     if _has(run, notes.Guests):
-        return commands.check(), "after the pack's next change. It can be copied in as it is"
+        return commands.check(), f"after the pack's next change. {_copying_in(run)}"
     if not run.gated or run.left_out:
         return commands.check(), "to judge the differences" if diff.regressed else "to gate a change"
     if run.invocation.base and _has(run, notes.Moved):

@@ -160,6 +160,11 @@ class Notice(Part, frozen=True, kw_only=True):
     standing: bool = False
     """It is about the set-up, or what the baseline has taken in, and so is the same on every run."""
 
+    @property
+    def is_unjudged(self) -> bool:
+        """A difference that no trial has confirmed, and which is therefore not shown in red."""
+        return self.kind == "NewlyFailing"
+
 
 class EarlierSkill(Part, frozen=True, kw_only=True):
     path_correctness: float | None

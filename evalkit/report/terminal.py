@@ -172,11 +172,11 @@ def _upkeep(result: Report) -> Iterator[str]:
     if merge:
         pairs = ["{} and {} ({} and {})".format(*pair.skills, *pair.lost) for pair in merge]
         yield one_line(f"These take each other's queries: {listed(pairs)}.")
-    if retire:
-        tokens = sum(row.catalogue_tokens for row in retire)
-        yield one_line(
-            f"Never loaded, at about {tokens:,} tokens in every prompt: {listed([r.skill for r in retire])}."
-        )
+    if wanted := [row.skill for row in retire if row.cases]:
+        yield one_line(f"Expected, but never loaded: {listed(wanted)}.")
+    if idle := [row for row in retire if not row.cases]:
+        tokens, names = sum(row.catalogue_tokens for row in idle), listed([row.skill for row in idle])
+        yield one_line(f"Never expected or loaded, at about {tokens:,} tokens in every prompt: {names}.")
 
 
 def _notices(result: Report) -> Iterator[str]:

@@ -83,7 +83,7 @@ def headline(
     for level, lead in (("fail", "Failed"), ("unmeasured", "Could not measure")):
         for notice in notices:
             if notice.level == level:
-                return f"{lead}: {notice.text}"
+                return f"{'Not judged' if notice.is_unjudged else lead}: {notice.text}"
     return _green(run, totals, probes) + _effects(probes)
 
 

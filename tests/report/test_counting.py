@@ -45,6 +45,20 @@ def test_a_skill_that_may_stand_in_is_right_and_no_thief(agent):
     assert [(row["skill"], row["cases"]) for row in result["upkeep"]["fix"]] == [("logs", 1), ("weekly", 1)]
 
 
+def test_a_skill_that_loses_all_its_queries_is_not_called_idle(agent):
+    agent.skill("charts", "Draws graphs.")
+    agent.suite(case("a", "standup plot", ["charts"]))
+    told = agent.ok("run").out
+    assert "Expected, but never loaded: charts." in told and "in every prompt" not in told
+
+
+def test_cases_that_a_budget_left_out_are_no_change_since_the_baseline(agent):
+    result = agent.baseline()("run", "--no-cache", "--max-calls", 3, "--json").json
+    assert result["totals"]["errored"] and result["baseline"]["totals"]["counts"] == result["totals"]["counts"]
+    for name, row in result["skills"].items():
+        assert result["baseline"]["skills"][name]["call_rate"] == row["call_rate"]
+
+
 def test_what_to_fix_merge_and_retire(agent):
     agent.skill("idle", "Waters the plants.")
     agent.suite(

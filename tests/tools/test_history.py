@@ -145,6 +145,14 @@ def test_with_no_git_there_is_only_the_disk(project):
     assert [each["commit"] for each in points(project.baseline())] == [None]
 
 
+def test_diff_does_not_call_a_difference_a_regression(year):
+    told = year.ok("diff", "first", "--out", "d").out
+    assert "Not judged: 1 case newly failing" in told and told.endswith("Newly failing: weekly-0\n")
+    assert "ungated unjudged" in year.read("d/report.html")
+    assert year.ok("diff", "first", "--json").json["next"]["command"] == "evalkit check"
+    assert "No case went from passing to failing" in year.ok("diff", "HEAD").out
+
+
 def test_diff_takes_refs(year):
     def regressed(*sides):
         return year.ok("diff", *sides, "--json").json["diff"]["regressed"]
