@@ -70,10 +70,13 @@ class Subject:
         return self.cannot_be_judged or self.anchor_errors > 1
 
     def failing(self, score: Score) -> Result:
-        """A trial on today's library that fails in the commonest way, so that a stray pick is not named the thief."""
+        """A trial on today's library that fails in the commonest way, so that a stray pick names no thief or victim."""
         failures = [each for each in (self.first, *self.on_today) if each.outcome.good(score) is False]
         thieves = Counter(each.thief for each in failures)
-        return max(failures, key=lambda each: thieves[each.thief], default=self.first)
+        ways = Counter(tuple(each.outcome.loaded) for each in failures)
+        return max(
+            failures, key=lambda each: (thieves[each.thief], ways[tuple(each.outcome.loaded)]), default=self.first
+        )
 
 
 class Turn(NamedTuple):

@@ -59,6 +59,24 @@ def test_cases_that_a_budget_left_out_are_no_change_since_the_baseline(agent):
         assert result["baseline"]["skills"][name]["call_rate"] == row["call_rate"]
 
 
+def test_a_stray_pick_in_a_later_turn_does_not_name_the_victim(agent, server):
+    turns = [
+        {"query": "weekly report", "expect": {"skills": ["weekly"]}},
+        {"query": "syslog", "expect": {"skills": ["logs"]}},
+    ]
+    agent.suite({"id": "talk", "turns": turns}, name="talk")
+    agent.baseline().skill("daily", GREEDY)
+    strays = iter([load("weekly")])
+
+    def script(asked):
+        is_second_pick = len(asked.queries) == 2 and not asked.results
+        return (is_second_pick and next(strays, None)) or by_keyword(asked)
+
+    server.script = script
+    [found] = [each for each in agent("check", "--json").json["regressions"] if each["case"] == "talk"]
+    assert (found["skill"], found["loaded"]) == ("weekly", ["daily", "logs"])
+
+
 def test_what_to_fix_merge_and_retire(agent):
     agent.skill("idle", "Waters the plants.")
     agent.suite(
