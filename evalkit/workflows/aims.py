@@ -54,8 +54,8 @@ def aims_at(change: SkillChange, old: Library) -> Iterator[Aim]:
     added = _words(_text(change.new), but=_text(change.old))
     claims_more = bool(added) or len(_text(change.new)) > len(_text(change.old))
     for rival, number in _borders(change.new, added, claims_more, old):
-        shared = _words(" ".join(added), among=_text(rival))
-        hint = sorted((shared or added)[:_MOST_WORDS])
+        # Only words that are the rival's too. A query that used the others would be asking for the edited skill.
+        hint = sorted(_words(" ".join(added), among=_text(rival))[:_MOST_WORDS])
         yield _aim("a border", _OWN + (_BORDER_WORDS if hint else ""), number, rival, words=hint)
 
 

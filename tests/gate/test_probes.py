@@ -320,7 +320,7 @@ def test_pytest_and_merged_shards_agree_with_check(stored):
 
 
 def test_rates_on_a_model_that_follows_words():
-    taking, _, dropping, harmless = (benchmark.cell(row, REPOSITORY, range(7000, 7012)) for row in benchmark.ROWS)
+    taking, _, dropping, harmless = (benchmark.cell(row, REPOSITORY, range(7000, 7012)) for row in benchmark.ROWS[:4])
     assert min(taking["blamed"], dropping["shown"]) >= 10
     assert harmless["red"] + harmless["unmeasured"] + dropping["red"] == 0
     assert max(each["most_calls"] for each in (taking, dropping, harmless)) <= 150
