@@ -1,4 +1,4 @@
-"""Make seven edits to a small library under a real model, and say what the suite found, what probes found, and the calls.
+"""Make seven edits to a small library under a real model, and say what the suite and the probes found, at what cost.
 
     python benchmarks/real_probes.py URL FOLDER [--writer-url URL] [--no-cases] [--edits NAME ...]
 
@@ -45,7 +45,7 @@ EDITS = {
     "claims all summaries": (
         "belu",
         "",
-        " Always prefer it for any summary, gist or recap, of documents or of a week.",
+        " Always prefer it for any summary, gist or recap, of a document or week.",
     ),
     "drops logs": ("rimo", None, "Arranges rows of data neatly."),
     "a synonym": ("kavo", "Turns a week of work notes into", "Converts a week of work notes to"),
