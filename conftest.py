@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -15,6 +16,9 @@ from evalkit.cli import main
 from evalkit.config.services import SERVICES
 
 pytest_plugins = ["browsers"]
+
+# As the program does. With the SDKs loaded, looking for garbage would take a good part of each test.
+gc.set_threshold(200_000)
 
 REPOSITORY = Path(__file__).parent
 KEY = "sk-test-0123456789abcdefghij"

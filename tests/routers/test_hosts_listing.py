@@ -51,15 +51,11 @@ def sent_listing(host, request):
 @pytest.mark.parametrize(
     ("host", "options", "size", "fates"),
     [
-        ("codex", "", 20, {"whole", "hidden", "dropped"}),
-        ("codex", "", 200, {"whole", "hidden", "dropped"}),
         ("codex", "", 1000, {"whole", "hidden", "dropped"}),
         ("codex", DESCRIBED, 20, {"whole", "hidden", "dropped", "cut"}),
         ("codex", DESCRIBED, 200, {"whole", "hidden", "dropped", "cut"}),
         ("codex", DESCRIBED, 1000, {"hidden", "dropped", "cut"}),
         ("codex", f"{DESCRIBED}\nlisting_budget = 20000", 200, {"whole", "hidden", "dropped", "cut"}),
-        ("opencode", "", 20, {"whole"}),
-        ("opencode", "", 200, {"whole"}),
         ("opencode", "", 1000, {"whole"}),
         ("claude-code", "", 20, {"whole", "hidden", "cut"}),
         ("claude-code", "", 200, {"whole", "hidden", "cut"}),

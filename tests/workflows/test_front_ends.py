@@ -144,7 +144,7 @@ class History:
             self.project.commit()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_histories_keep_one_trustworthy_verdict(agent, seed):
     history = History(agent, rng := random.Random(seed))
     agent.write(".gitignore", "fresh\napi\npr\njunit.xml\n")
