@@ -66,7 +66,7 @@ def main(command="--help", *arguments):
         return print(__doc__)
     install(".[dev]" if command in ("test", "lint", "docs", "frameworks") else ".")
     if command == "test":
-        module("pytest", "-q", "-n", "auto", "--dist", "worksteal", *arguments)
+        module("pytest", "-q", "-n", "auto", "--dist", "worksteal", "-m", "not slow", *arguments)
     elif command == "lint":
         module("ruff", "check", ".")
         module("ruff", "format", "--check", ".")

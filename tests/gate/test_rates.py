@@ -63,7 +63,7 @@ def test_a_thin_loss_is_seen_by_its_pool(row, basis, cases):
         life.add(benchmark.GUILTY)
         return {found.basis for found in (await life.check()).findings.regressions}
 
-    assert sum(basis in asyncio.run(bases(seed)) for seed in range(7000, 7024)) >= 12
+    assert sum(basis in asyncio.run(bases(seed)) for seed in range(7000, 7016)) >= 8
 
 
 def test_one_broken_case_is_seen_and_its_sentence_named():

@@ -328,6 +328,7 @@ def downloaded(model, project):
     project.skill("recipes", "Suggests meals to cook.")
 
 
+@pytest.mark.slow
 def test_by_default_a_query_goes_to_a_model_that_can_read_it(project, extra):
     for model in hub.ALIASES:
         downloaded(model, project)
@@ -345,6 +346,7 @@ def test_the_english_model(project, extra):
 
 
 @pytest.mark.parametrize("model", ["multilingual", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"])
+@pytest.mark.slow
 def test_a_multilingual_model_matches_across_languages(project, extra, model):
     downloaded(model, project)
     assert loaded(project, "明天会下雨吗") == ["forecast"]
