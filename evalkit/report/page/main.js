@@ -101,7 +101,7 @@ function toggleTheme() {
 const keys = [["/", "search"], ["j", "next case"], ["k", "previous"], ["Enter", "open"], ["Esc", "close"]];
 if (storedTheme()) document.documentElement.dataset.theme = storedTheme();
 document.querySelector(".next .command").replaceWith(command(report.next.command));
-for (const sentence of document.querySelectorAll(".next .muted, .notice span")) fill(sentence, prose(sentence.textContent));
+for (const sentence of document.querySelectorAll("h1, .next .muted, .notice span")) fill(sentence, prose(sentence.textContent));
 if (edits) document.querySelector("#remarks").before(edits);
 document.querySelector("main").append(...[scoreCards(), ...sections].filter(Boolean),
   cases.length ? h("footer.muted", keys.map(([key, action]) => h("span", h("kbd", key), ` ${action}`))) : "");
