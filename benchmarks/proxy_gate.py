@@ -21,6 +21,7 @@ from retrieval import add_shared, libraries, rows_in
 
 import evalkit
 from evalkit.cli import main as command
+from evalkit.core.notes import SpoiledDescription
 from evalkit.core.run import Run
 from evalkit.core.skill import LISTED_FIELDS, Library
 from evalkit.workflows.opening import open_project
@@ -156,7 +157,7 @@ def spoiled(library: Library, name: str) -> dict[str, str]:
 def names(run: Run, name: str) -> bool:
     """Whether the gate failed, and blamed that skill."""
     blamed = any(blame.skill == name for found in run.findings.regressions for blame in found.blame)
-    return blamed or any(each.level == "fail" and f"description of {name} " in each.text for each in run.findings)
+    return blamed or any(isinstance(each, SpoiledDescription) and each.skill == name for each in run.decision.blocking)
 
 
 def verdicts(args: argparse.Namespace, root: Path) -> Iterator[tuple[str, str, bool]]:

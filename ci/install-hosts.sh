@@ -4,7 +4,7 @@ set -eu
 
 prefix=${1:?usage: ci/install-hosts.sh PREFIX}
 # The versions that evalkit/routers/hosts/rules.py describes. A test fails if the two disagree.
-packages="@openai/codex@0.177.4 opencode-ai@1.19.6 @anthropic-ai/claude-code@2.1.359"
+packages="@openai/codex@0.183.0 opencode-ai@1.19.6 @anthropic-ai/claude-code@2.1.361"
 
 if [ "$(cat "$prefix/installed" 2>/dev/null)" = "$packages" ]; then
     exit 0

@@ -96,7 +96,7 @@ def test_a_host_is_part_of_the_baseline_and_an_opt_out_file_is_a_regression(agen
     agent.config(f'{agent.read("evalkit.toml")}host = "codex"\n[hosts]\n{DESCRIBED}\n')
     agent.baseline()
     parameters = json.loads(agent.read(BASELINE))["identity"]["parameters"]
-    assert (parameters["host"], parameters["version"], parameters["descriptions"]) == ("codex", "0.177.4", True)
+    assert (parameters["host"], parameters["version"], parameters["descriptions"]) == ("codex", "0.183.0", True)
     assert agent("check", "--host", "opencode").code == 2
     agent.write("skills/logs/agents/openai.yaml", OPT_OUT)
     done = agent("check", "--json")

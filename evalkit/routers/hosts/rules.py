@@ -46,7 +46,7 @@ class Rules:
 RULES = {
     "codex": Rules(
         "Codex",
-        "0.177.4",
+        "0.183.0",
         order="code point",
         names_only=True,
         blanks=r"\s+",
@@ -63,7 +63,7 @@ RULES = {
     "opencode": Rules("OpenCode", "1.19.6", order="locale"),
     "claude-code": Rules(
         "Claude Code",
-        "2.1.359",
+        "2.1.361",
         order="locale",
         when_to_use=True,
         blanks=r"\n",
