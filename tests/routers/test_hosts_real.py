@@ -11,9 +11,10 @@ from hosts import BINARIES, configure, run_beside_server
 from conftest import BASELINE, KEY, Workspace
 from evalkit.routers.hosts.rules import RULES
 
+pytestmark = pytest.mark.slow
+
+each_host = pytest.mark.parametrize("host", BINARIES)
 # OpenCode takes several seconds to start, so it does only what has code of its own.
-HOSTS = [pytest.param(host, marks=[pytest.mark.slow] if host == "opencode" else []) for host in BINARIES]
-each_host = pytest.mark.parametrize("host", HOSTS)
 quick_hosts = pytest.mark.parametrize("host", ["codex", "claude-code"])
 
 
@@ -56,7 +57,7 @@ def plant_in_home(home):
     return home.write("private.txt", "LEAK-file")
 
 
-@pytest.fixture(scope="module", params=HOSTS)
+@pytest.fixture(scope="module", params=BINARIES)
 def eight(request, tmp_path_factory):
     """Eight trials. The server answers none until all are waiting."""
     host, root = request.param, tmp_path_factory.mktemp("eight")

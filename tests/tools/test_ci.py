@@ -83,6 +83,7 @@ def test_from_the_first_pull_request_to_a_baseline_that_has_advanced(agent, hub,
     assert "It is brief" in git(hub.origin, "show", f"main:{BASELINE}")
 
 
+@pytest.mark.slow
 def test_with_no_baseline_the_target_is_the_old_side_and_a_merge_makes_one(agent, hub):
     add_workflows(agent)
     hub.start(agent.commit().root)
@@ -121,6 +122,7 @@ def test_approval_is_of_one_commit_and_no_other_label_changes_a_verdict(agent, g
     assert gated.required(propose(agent, gated)).code == 1
 
 
+@pytest.mark.slow
 def test_a_queue_stops_two_changes_that_harm_only_together(agent, gated):
     start = gated.main
     agent.skill("daily", "Summarises today for the standup, and any report.")
@@ -149,6 +151,7 @@ def test_an_approved_removal_is_retired_and_a_branch_behind_it_passes(agent, gat
     assert (gated.required(behind).code, job.code, "is behind origin/main" in job.summary) == (0, 0, True)
 
 
+@pytest.mark.slow
 def test_a_regression_on_main_stops_the_baseline(agent, gated):
     agent.skill("daily", GREEDY)
     gated.start(agent.commit().root)
@@ -219,6 +222,7 @@ def test_a_project_with_no_cases_has_no_baseline_to_advance(agent, hub):
         assert (hub.jobs[-1].code, "no cases" in hub.jobs[-1].summary) == (0, True)
 
 
+@pytest.mark.slow
 def test_two_projects_in_one_job_keep_their_own_reports(agent, gated):
     for name in ("one", "two"):
         for part in ("skills", "suites", "reports/baselines"):
@@ -240,6 +244,7 @@ def test_two_projects_in_one_job_keep_their_own_reports(agent, gated):
     assert "::error file=two/skills/daily/SKILL.md" in job.log
 
 
+@pytest.mark.slow
 def test_the_action_takes_a_shallow_checkout_and_a_first_push(agent, gated):
     workflow = yaml.safe_load(agent.read(".github/workflows/skills.yml"))
     workflow[True]["push"], workflow["permissions"] = None, {"contents": "read"}
