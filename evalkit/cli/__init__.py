@@ -4,7 +4,6 @@ Each has `arguments(parser)` and `main(args) -> exit code`.
 """
 
 import argparse
-import gc
 import io
 import os
 import sys
@@ -13,6 +12,7 @@ from importlib import import_module
 from types import ModuleType
 
 from evalkit._util.errors import EvalkitError
+from evalkit._util.memory import collecting_seldom, skip_the_last_collection
 
 COMMANDS = {
     "init": "write a config and a first suite; where there is no skill, the example library",
@@ -91,14 +91,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def program() -> int:
-    """`main` as a process of its own, which alone may tune the garbage collector.
-
-    A run keeps nearly all that it allocates, so looking for garbage often, or on the way out, frees little.
-    """
-    gc.set_threshold(200_000)
-    code = main()
-    gc.freeze()
-    return code
+    """`main` as a process of its own."""
+    skip_the_last_collection()
+    with collecting_seldom():
+        return main()
 
 
 def _fail(message: str, code: int) -> int:

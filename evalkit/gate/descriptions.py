@@ -15,7 +15,7 @@ from evalkit.core.catalogue import entry
 from evalkit.core.notes import SpoiledDescription
 from evalkit.core.router import changed_skills
 from evalkit.core.skill import Library
-from evalkit.retrieval.bm25 import Weights, WordIndex
+from evalkit.retrieval.bm25 import Scores, Weights, WordIndex
 
 _FADED = 0.35
 """What is left of a description's match with its own cases."""
@@ -40,6 +40,10 @@ class _Matcher:
     def match(self, key: str, queries: list[str]) -> float:
         return float(sum(self.index.scores(query)[self.column[key]] for query in queries))
 
+    def matches(self, queries: list[str]) -> Scores:
+        """A row for each query, and a column for each skill."""
+        return np.array(list(map(self.index.scores, queries)))
+
     @cached_property
     def of_descriptions(self) -> _Matcher:
         return _Matcher(Library(skill.edited(when_to_use="", meta={}) for skill in self.library))
@@ -63,13 +67,16 @@ def _spoiled(was: Library, now: Library, all_cases: Iterable[Case]) -> Iterator[
         if owner in edited:
             yield from _faded(old, new, owner, steps)
         queries = [step.message for step in steps]
-        # A row for each query, and a column for each skill.
-        old_match, match = (np.array(list(map(side.index.scores, queries))) for side in (old, new))
-        own = match[:, [new.column[owner]]]
-        if len(queries) < _FEWEST_CROWDED or own.sum() < _LEAST_MATCH:
+        if len(queries) < _FEWEST_CROWDED:
             continue
-        old_share = np.minimum(old_match[:, old_columns], own).sum(axis=0) / own.sum()
+        match = new.matches(queries)
+        own = match[:, [new.column[owner]]]
+        if own.sum() < _LEAST_MATCH:
+            continue
         share = np.minimum(match[:, new_columns], own).sum(axis=0) / own.sum()
+        if share.max() < _CROWDED:
+            continue
+        old_share = np.minimum(old.matches(queries)[:, old_columns], own).sum(axis=0) / own.sum()
         # Close neighbours start with much in common, so the rise is measured against the gap that was left.
         rose = share - old_share >= np.maximum(_CROWDED_RISE, (1 - old_share) / 2)
         for at in np.flatnonzero(rose & (share >= _CROWDED)):

@@ -13,6 +13,7 @@ from evalkit.config.services import key_in, model_at_hand
 from evalkit.config.settings import ModelSettings
 from evalkit.models.endpoint import Endpoint
 from evalkit.models.faults import Fault, classify
+from evalkit.models.sdk import import_sdk
 
 _CONNECT_SECONDS = 4
 _ANTHROPIC_VERSION = "2026-10-21"
@@ -30,13 +31,13 @@ class Connection:
         self._sdk: Any
         make: Callable[..., Any]
         if endpoint.wire == "messages":
-            import anthropic
+            anthropic = import_sdk("anthropic")
 
             # The SDK sends the key as a bearer token, and other servers of this API look for it here.
             headers: dict[str, Any] = {"anthropic-version": _ANTHROPIC_VERSION, "x-api-key": key}
             self._sdk, make = anthropic, partial(anthropic.AsyncAnthropic, open_telemetry=False)
         else:
-            import openai
+            openai = import_sdk("openai")
 
             headers = {"api-key": key} if settings.api_version or endpoint.host.endswith(".azure.com") else {}
             query = {"api-version": settings.api_version} if settings.api_version else None

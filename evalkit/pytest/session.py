@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from evalkit._util.errors import EvalkitError, InputError
+from evalkit._util.memory import collecting_seldom, skip_the_last_collection
 from evalkit._util.text import one_line
 from evalkit.core.case import Case
 from evalkit.core.run import Invocation
@@ -68,6 +69,17 @@ class SkillsSession:
         self.paths = [
             (config.invocation_params.dir / argument.partition("::")[0]).resolve() for argument in config.args
         ]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        with collecting_seldom():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        skip_the_last_collection()
+        with collecting_seldom():
+            return (yield)
 
     @cached_property
     def _opened(self) -> tuple[Project, Options]:

@@ -3,6 +3,7 @@
 import asyncio
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -37,6 +38,8 @@ class Ending(NamedTuple):
 
 
 _PASS = Verdict("pass")
+_LULL = 0.02
+"""Seconds with no new verdict, after which the evaluation counts as waiting on its model."""
 
 
 def _verdict(case: CaseRow, found: RegressionRow | None = None) -> Verdict:
@@ -58,6 +61,8 @@ class Background:
         self._project, self._options = project, replace(options, watch=Watch(result=self._early))
         self._changed = threading.Condition()
         self._done = False
+        self._last_verdict_at = 0.0
+        self._has_failure = False
         self._ending: Ending | None = None
         self._error: BaseException | None = None
         self._loop = asyncio.new_event_loop()
@@ -67,7 +72,8 @@ class Background:
 
     def verdict(self, key: str) -> Verdict:
         with self._changed:
-            self._changed.wait_for(lambda: key in self.verdicts or self._done)
+            while not self._done and (key not in self.verdicts or self._holds_items_back):
+                self._changed.wait(_LULL)
         if key not in self.verdicts and self._error:
             raise self._error
         return self.verdicts[key]
@@ -81,12 +87,20 @@ class Background:
             return Ending(False, "Stopped early, so no report was written. Replies so far are cached.")
         return Ending(True, f"evalkit: {self._error}", str(self._error)) if self._error else self._ending
 
+    @property
+    def _holds_items_back(self) -> bool:
+        """Two busy threads are slower together than in turn. A failure waits for nothing, so that `-x` saves calls."""
+        return not self._has_failure and time.monotonic() - self._last_verdict_at < _LULL
+
     def _early(self, result: Result) -> None:
         """Under the gate, what a case means is known only at the end, unless it errored."""
         if not self._options.gate or result.outcome.error:
             with self._changed:
-                self.verdicts[result.case.id] = _verdict(case_row(result, gated=False))
-                self._changed.notify()
+                self.verdicts[result.case.id] = verdict = _verdict(case_row(result, gated=False))
+                self._last_verdict_at = time.monotonic()
+                self._has_failure |= verdict.outcome == "fail"
+                if self._has_failure:
+                    self._changed.notify()
 
     def _work(self) -> None:
         try:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,6 +49,10 @@ class Weights:
     meaning: float = 15.0
     """Under `hybrid`, what a similarity of 1 adds."""
 
+    def of_queries(self) -> Weights:
+        """Without those that bear on skills alone, so that indexes which differ in them share each query's terms."""
+        return replace(self, saturation=0, length=0, name=0, body=0, against=0)
+
 
 class _Asked(NamedTuple):
     terms: NDArray[np.int64]
@@ -68,7 +72,7 @@ class WordIndex:
     """Terms are kept as their hashes. Those differ between processes, but no score or order depends on them."""
 
     def __init__(self, library: Library, bodies: bool, weights: Weights) -> None:
-        self._weights, self._size = weights, len(library)
+        self._weights, self._size = weights.of_queries(), len(library)
         skills = [_counted(source_of(skill, bodies), weights.name, weights.body) for skill in library]
         terms = np.concatenate([_NO_TERMS, *(skill.terms for skill in skills)])
         order = np.argsort(terms)
@@ -199,8 +203,9 @@ def _mentions(query: str, weights: Weights) -> Iterator[tuple[str, float, str]]:
         if declined and any(offset in span for span in declined):
             weight *= weights.declined
         yield word.term, weight * kinds[word.kind], word.text
+        share = weight * weights.fragment / math.sqrt(len(word.fragments) or 1)
         for fragment in word.fragments:
-            yield fragment, weight * weights.fragment / math.sqrt(len(word.fragments)), word.text
+            yield fragment, share, word.text
         if word.stem:
             if last and (both := pair(last, word)):
                 yield both, weight * weights.pair, word.text

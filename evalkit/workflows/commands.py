@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit._util.errors import InputError
+from evalkit._util.memory import collecting_seldom
 from evalkit._util.waiting import wait_for
 from evalkit.core.run import Invocation, Run
 from evalkit.workflows.accept import Accepted, accept_runs
@@ -18,6 +19,7 @@ from evalkit.workflows.publish import cleared_outputs, default_out, publish, rea
 from evalkit.workflows.reasons import Choice
 
 
+@collecting_seldom()
 def run(
     path: str | Path = ".",
     *,
@@ -34,6 +36,7 @@ def run(
     return runs[0]
 
 
+@collecting_seldom()
 def check(
     path: str | Path = ".",
     *,
@@ -62,6 +65,7 @@ def check(
     return runs[0]
 
 
+@collecting_seldom()
 def accept(
     path: str | Path = ".",
     *,
