@@ -26,6 +26,8 @@ _ENDS_ALPHA, _SKILLS_ALPHA, _STEP_ALPHA = 0.04, 0.02, 0.01
 _SIGN_OF_A_STEP, _SIGN_IN_THE_OTHERS = 0.02, 0.05
 _SIGN_OF_A_THEFT = 0.25
 """A case that a skill has taken must have lost this share of its trials to it since it joined."""
+_SIGN_OF_A_JOINER = 0.25
+"""The skill that joins at a size is tested only if this share of the loss seems to happen there."""
 _MOST_SUSPECTS, _MOST_STEPS, _MOST_HALVINGS = 20, 4, 2
 _FOR_A_SUSPECT = Patience(24, 300, 0.2)
 _WEIGHT_OF_THE_POOL = 24
@@ -59,6 +61,8 @@ class Search:
         self.curve = {size: self._side(cases, self._of_size(size)) for size in sizes}
         self._at_size = {size: [side] for size, side in self.curve.items()}
         """Those of the curve and of each test of a step. What one test saw helps to aim the next."""
+        self._falling_gradually: list[list[Case]] = []
+        """Sets of cases with a fall at no one size. Narrowing costs many trials, so their other falls stay ranges."""
         self.overall: Gap | None = None
         """The smallest catalogue less the largest."""
         self.falls: list[Fall] = []
@@ -206,31 +210,38 @@ class Search:
         if not (gap and gap.sign > 0):
             return False
         self.falls.append(self._fall(low, high, None, step.cases, gap))  # it stands if the search is cut short
-        if witnesses := self._witnesses(step):
-            await self._narrow(step, gap, witnesses)
+        witnesses = [] if step.cases in self._falling_gradually else self._witnesses(step)
+        if witnesses and not await self._narrow(step, gap, witnesses):
+            self._falling_gradually.append(step.cases)
         return True
 
-    async def _narrow(self, step: _Step, gap: Gap, witnesses: Sequence[Witness]) -> None:
-        """Narrow the latest fall to one size, and to the skill that joins there if no other would do the same."""
+    async def _narrow(self, step: _Step, gap: Gap, witnesses: Sequence[Witness]) -> bool:
+        """Narrow the latest fall to one size, and to the skill that joins there if no other would do the same.
+
+        False if it is at no one size.
+        """
         low, high, half = step.below[-1], step.above[0], self.falls[-1].loss / 2
+        cases = [witness.case for witness in witnesses]
+        if high - low == 1:
+            self.falls[-1] = await self._fall_by_joiner(high, cases, gap, half) or self.falls[-1]
+            return True
         for _ in range(_MOST_HALVINGS):
             at = await self._halfway(witnesses, low, high)
-            if fall := await self._fall_by_joiner(at, [witness.case for witness in witnesses], gap, half):
-                self.falls[-1] = fall
-                return
-            if (at - 1, at) == (step.below[-1], step.above[0]):
-                return
             before, after = (self._side(step.cases, self._of_size(size)) for size in (at - 1, at))
             sharp = await self._gap(before, after, self._patience, _STEP_ALPHA)
-            if sharp and sharp.sign > 0 and (narrow := self._fall(at - 1, at, None, step.cases, sharp)).loss > half:
-                self.falls[-1] = narrow
-                return
+            if sharp and sharp.difference > _SIGN_OF_A_JOINER * gap.difference:
+                narrow = self._fall(at - 1, at, None, step.cases, sharp)
+                is_shown = sharp.sign > 0 and narrow.loss > half
+                if fall := await self._fall_by_joiner(at, cases, gap, half) or (narrow if is_shown else None):
+                    self.falls[-1] = fall
+                    return True
             # The halving took a wrong turn, or the loss is gradual. These trials say on which side most of it is.
             ends = [self._rate(step.cases, size) for size in (step.below[-1], step.above[0])]
             is_further_on = _tally([*before.results, *after.results]).rate > fmean(ends)
             low, high = (at, high) if is_further_on else (low, at - 1)
             if low >= high:
-                return
+                break
+        return False
 
     def _rate(self, cases: Sequence[Case], size: int) -> float:
         return fmean(tally.rate for case in cases if (tally := self._tally(case, [size])).trials)

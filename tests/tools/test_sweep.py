@@ -156,3 +156,9 @@ def test_planted_answers_are_found_in_noise(planted):
         search, answers, _ = asyncio.run(sweep_of(planted, "fitted", seed))
         right += {(fall.at, fall.skill) for fall in search.falls} == answers
     assert right >= 4
+
+
+def test_a_gradual_loss_is_not_searched_again_and_again():
+    found = [asyncio.run(sweep_of("slope", "fitted", seed)) for seed in range(4)]
+    assert all(search.overall.sign > 0 for search, _, _ in found)
+    assert sum(calls for _, _, calls in found) / 4 < 21_000
