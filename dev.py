@@ -2,6 +2,7 @@
 
 python dev.py run [ARGS]     evalkit run, on the example library
 python dev.py test [ARGS]    the tests
+python dev.py newest [ARGS]  on the newest Python, with no extra: the tests of what differs there, or others
 python dev.py lint           ruff, mypy and the floors of the packages
 python dev.py frameworks     install the agent frameworks that the docs' recipes are tested on
 python dev.py docs           write docs/commands.md from the command line's help
@@ -18,8 +19,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
 FRAMEWORKS = HOME / "frameworks"
-PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-PIP_INSTALL = ("pip", "install", "--quiet", "--disable-pip-version-check")
+IN_A_HOME = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+PYTHON = HOME / IN_A_HOME
+NEWEST = "3.15"
+# Most of what is installed is never imported, so Python compiles each file on its first use.
+PIP_INSTALL = ("pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def run(*command):
@@ -41,13 +46,13 @@ def interpreter():
     return sys.executable
 
 
-def install(target):
+def install(target, home=HOME, python=None):
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT) + target.encode()).hexdigest()
-    if not (stamp := HOME / f"installed-{wanted[:16]}").exists():
-        print("Installing into .venv ...", file=sys.stderr)
-        if not PYTHON.exists():
-            run(interpreter(), "-m", "venv", HOME)
-        module(*PIP_INSTALL, "--editable", target)
+    if not (stamp := home / f"installed-{wanted[:16]}").exists():
+        print(f"Installing into {home.relative_to(ROOT)} ...", file=sys.stderr)
+        if not (home / IN_A_HOME).exists():
+            run(python or interpreter(), "-m", "venv", home)
+        run(home / IN_A_HOME, "-m", *PIP_INSTALL, "--editable", target)
         stamp.touch()
 
 
@@ -57,13 +62,21 @@ def install_frameworks():
     wanted = hashlib.sha256(pins.read_bytes()).hexdigest()
     if not (stamp := FRAMEWORKS / f"installed-{wanted[:16]}").exists():
         shutil.rmtree(FRAMEWORKS, ignore_errors=True)
-        module(*PIP_INSTALL, "--no-compile", "--no-warn-conflicts", "--target", FRAMEWORKS, "--requirement", pins)
+        module(*PIP_INSTALL, "--no-warn-conflicts", "--target", FRAMEWORKS, "--requirement", pins)
         stamp.touch()
+
+
+def test_on_the_newest(arguments):
+    python = shutil.which(f"python{NEWEST}") or sys.exit(f"python{NEWEST} is not on PATH.")
+    install(".", home := HOME / NEWEST, python)
+    run(home / IN_A_HOME, "-m", "pytest", "-q", *(arguments or ["tests/models/test_sdk.py"]))
 
 
 def main(command="--help", *arguments):
     if command in ("-h", "--help"):
         return print(__doc__)
+    if command == "newest":
+        return test_on_the_newest(arguments)
     install(".[dev]" if command in ("test", "lint", "docs", "frameworks") else ".")
     if command == "test":
         module("pytest", "-q", "-n", "auto", "--dist", "worksteal", "-m", "not slow", *arguments)

@@ -1,6 +1,5 @@
 """Spare a run most of the garbage collector's work. It keeps nearly all that it allocates, so a search frees little."""
 
-import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,5 +19,5 @@ def collecting_seldom() -> Iterator[None]:
 
 
 def skip_the_last_collection() -> None:
-    """For a process that is evalkit's own: Python would search all that it holds on the way out."""
-    atexit.register(gc.freeze)
+    """For a process that has done nothing but evalkit's work, and is about to end."""
+    gc.freeze()

@@ -92,9 +92,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main` as a process of its own."""
-    skip_the_last_collection()
     with collecting_seldom():
-        return main()
+        code = main()
+        skip_the_last_collection()
+    return code
 
 
 def _fail(message: str, code: int) -> int:

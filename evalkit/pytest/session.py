@@ -77,7 +77,6 @@ class SkillsSession:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        skip_the_last_collection()
         with collecting_seldom():
             return (yield)
 
@@ -188,6 +187,8 @@ class SkillsSession:
             with suppress(EvalkitError, OSError):
                 stopped = session.shouldfail or session.shouldstop or session.exitstatus == pytest.ExitCode.INTERRUPTED
                 self.ending = self.source.finish(cancel=bool(stopped))
+            if all(isinstance(item, CaseItem) for item in session.items):
+                skip_the_last_collection()
         if self.ending and hasattr(self.config, "workeroutput"):
             self.config.workeroutput["evalkit"] = list(self.ending)
         elif self.ending and self.ending.failed and session.exitstatus == pytest.ExitCode.OK:

@@ -60,7 +60,7 @@ def test_only_the_selection_is_paid_for(agent, server, selection):
 
 def test_stopping_at_the_first_failure_stops_the_spending(agent, server):
     agent.suite(*({"query": f"abc {n}"} for n in range(200)), name="a", skill="daily")
-    server.script = lambda asked: time.sleep(0.05) or load("logs")
+    server.script = lambda asked: time.sleep(0.01) or load("logs")
     assert run(agent, "-m", "skills", "-x", "--skills-concurrency", "1").code == 1
     assert len(server.requests) < 100
 

@@ -39,7 +39,8 @@ def test_a_case_that_left_is_replayed(agent, vanish):
     done = agent("check", "--json")
     assert (done.code, done.regressed, done.cases["weekly-0"]["departed"]) == (1, ["weekly-0"], True)
     assert done.json["regressions"][0]["blame"][0]["text"] == "Also any weekly report."
-    assert "weekly-0" in agent.process("-m", "skills", module="pytest").out.partition("short test summary")[2]
+    if vanish in (deleted, made_a_draft):  # pytest's item has no file, or one that no longer lists it
+        assert "weekly-0" in agent.process("-m", "skills", module="pytest").out.partition("short test summary")[2]
 
 
 def test_a_misspelt_label_in_a_table_hides_nothing(agent):
