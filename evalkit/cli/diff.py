@@ -1,6 +1,5 @@
 """`evalkit diff`."""
 
-import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -8,12 +7,10 @@ from evalkit._util.text import listed, one_line
 from evalkit.cli import shared
 from evalkit.report.build import reports_of
 from evalkit.store.baseline import baseline_file
-from evalkit.tools.diff import difference
+from evalkit.tools.diff import difference, ends_of
 from evalkit.tools.history import usual_profile
 from evalkit.workflows.publish import Outputs, publish
 
-_RANGE = re.compile(r"(.*[^./])\.\.([^./].*)")
-"""Two git refs, as in v1..HEAD. No ref has two dots in a row."""
 _LABELS = {
     "regressed": "Newly failing",
     "fixed": "Newly passing",
@@ -32,9 +29,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    first, second = args.a, args.b
-    if second is None and (ends := _RANGE.fullmatch(first)) and not Path(first).exists():
-        first, second = ends.groups()
+    first, second = (args.a, args.b) if args.b else ends_of(args.a)
     profile = args.profile or usual_profile(Path())
     run = difference(first, second or baseline_file(profile), profile)
     [report] = publish([run], Outputs(Path(args.out))) if args.out else reports_of([run])

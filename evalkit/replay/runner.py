@@ -122,6 +122,10 @@ class Runner:
         release()
         return [results[index] for index in range(len(jobs))]
 
+    async def try_out(self, job: Job) -> None:
+        """Raises if the set-up is wrong. The trial is neither scored nor told of."""
+        await self._trial(job)
+
     def _in_sending_order(self, jobs: Sequence[Job]) -> list[int]:
         """Trials that share a prefix go together, for a server that caches only the last few.
 

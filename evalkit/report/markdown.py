@@ -20,12 +20,10 @@ def literal(text: str, width: int = 500) -> str:
 def markdown(result: Report) -> str:
     passed = "measured" if not result.gated else "passed" if result.proxy or result.waived else "no regression"
     title = {"pass": passed, "regressed": "failed", "unmeasured": "not measured"}
-    lines = [
-        f"### {_ICONS[result.verdict]} evalkit: {title[result.verdict]}",
-        "",
-        literal(result.headline),
-        "",
-    ]
+    icon, said = _ICONS[result.verdict], title[result.verdict]
+    if result.verdict == "regressed" and any(notice.is_unjudged for notice in result.notices):
+        icon, said = _ICONS["unmeasured"], "not judged"
+    lines = [f"### {icon} evalkit: {said}", "", literal(result.headline), ""]
     lines += [result.could_see, ""] if result.could_see else []
     lines += [f"Router: {literal(story.agent(result))}. Profile: {literal(result.profile)}.", ""]
     for heading, outline in story.findings(result, _MOST):
@@ -51,7 +49,10 @@ def _moved(result: Report) -> list[str]:
         now = result.skills[name]
         earlier = result.baseline.skills.get(name, now) if result.baseline else now
         rates = [(getattr(earlier, key), getattr(now, key)) for key in story.SCORE_NAMES]
-        if any(was != today for was, today in rates):
+        if result.gated or any(was != today for was, today in rates):
             cells = [percent(today) if was == today else f"{percent(was)} → {percent(today)}" for was, today in rates]
-            rows.append("| " + " | ".join([literal(name, 64).replace("|", "\\|"), *cells]) + " |")
-    return ["| Skill | Path | Completion | Misuse |", "|---|---|---|---|", *rows[: 2 * _MOST], ""] if rows else []
+            cells += [story.confirmed(result, name)] if result.gated else []
+            rows.append([literal(name, 64).replace("|", "\\|"), *cells])
+    head = ["Skill", "Path", "Completion", "Misuse", *(["Confirmed"] if result.gated else [])]
+    table = [head, ["---"] * len(head), *rows[: 2 * _MOST]]
+    return [*(f"| {' | '.join(cells)} |" for cells in table), ""] if rows else []

@@ -29,10 +29,11 @@ class _Commands:
         self._base = ["--base", given.base] if given.base else []
         self._upgrade = ["--upgrade"] if run.upgraded else []
         self._source = ["--from", given.out] if given.out else []
+        self._out = ["--out", given.out] if given.out else []
         self.is_behind = _has(run, notes.Behind)
 
     def run(self) -> str:
-        return shlex.join(["evalkit", "run", *self._agent])
+        return shlex.join(["evalkit", "run", *self._agent, *self._out])
 
     def check(self, *flags: str) -> str:
         flags = flags if "--upgrade" in flags else (*self._upgrade, *flags)

@@ -73,6 +73,15 @@ class _Agent:
         self.spend += run.spend
         return run
 
+    async def try_one_case(self) -> None:
+        """A wrong name or key then stops it before other sides are paid for. The first run finds the reply cached."""
+        project = self.project
+        case = min(project.cases, key=lambda case: case.kind != "normal", default=None)
+        if case and project.router.calls_model and self.options.cache:
+            async with running(project, self._within_budget()) as runner:
+                await runner.try_out(Job(project.library, case, 0))
+                self.spend += runner.access.budget.spend
+
     async def run(self, stage: str, jobs: Sequence[Job]) -> list[Result]:
         async with running(self.project, self._within_budget()) as runner:
             results = await runner.run(stage, jobs)
@@ -101,6 +110,8 @@ async def compare(lineup: Lineup, options: Options, top: Path) -> Comparison:
     for agent in agents.values():
         agent.sharing = list(agents.values()) if lineup.one_budget else [agent]
         plan_for(agent.project, options)  # so that a set-up error on any side comes before all spending
+    for agent in list(agents.values())[1:]:
+        await agent.try_one_case()
     runs, reports, folders = dict[str, Run](), dict[str, Report](), lineup.folders
     for name, agent in agents.items():
         runs[name] = await agent.first_run(top / folders[name])

@@ -1,5 +1,6 @@
 """Set two stored runs or baselines side by side, from the disk or from git, with no model."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,21 @@ from evalkit.store.baseline import baseline_file, read_baseline
 from evalkit.store.runs import read_run
 from evalkit.tools.history import stored_baseline
 from evalkit.workflows import audit
+
+_RANGE = re.compile(r"(|.*[^./])(\.\.\.?)(|[^./].*)")
+"""No ref has two dots in a row, or a dot or a slash at either end."""
+
+
+def ends_of(name: str) -> tuple[str, str | None]:
+    """As in git, an end that is left out is HEAD, and A...B starts where B left A. What is no range has one end."""
+    if Path(name).exists() or not (found := _RANGE.fullmatch(name)):
+        return name, None
+    first, second = found[1] or "HEAD", found[3] or "HEAD"
+    if found[2] == "..":
+        return first, second
+    if not (fork := git(Path(), "merge-base", "--end-of-options", first, second)):
+        raise InputError("has no commit that both ends share. Check the two refs, and fetch their history.", name)
+    return fork, second
 
 
 def difference(first: str, second: str, profile: str) -> Run:

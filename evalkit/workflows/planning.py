@@ -54,7 +54,7 @@ def plan_for(project: Project, options: Options) -> tuple[list[Case], Plan]:
         cases = cases[index - 1 :: total]
     if options.measured:
         return [case for case in cases if case.id in options.measured.results], Plan(reused=options.measured.results)
-    plan = make_plan(project.router, project.library, cases, before, _why_measure_all(options))
+    plan = make_plan(project.router, project.library, cases, before, _why_measure_all(options, before))
     if project.router.hosted and not project.settings.all_cases:
         plan = plan.sampled_from(everything if len(cases) > HOST_SAMPLE else cases)
     return cases, plan
@@ -80,9 +80,10 @@ def _refuse_unknown_tools(cases: list[Case]) -> None:
             raise InputError(problem, case.file, case.line)
 
 
-def _why_measure_all(options: Options) -> str:
+def _why_measure_all(options: Options, before: Baseline | None) -> str:
     causes = {"--no-cache": not options.cache, "--upgrade": options.upgrade, "--record": options.record}
     causes["`run`"] = not options.gate
+    causes["a check with no baseline"] = bool(before and not before.stored and not before.results)
     return next((f"{cause} measures every case" for cause, given in causes.items() if given), "")
 
 

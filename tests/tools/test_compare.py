@@ -225,3 +225,10 @@ def test_planted_answers_are_found():
 
     assert sum(len(best) == 1 for best in bests(worse=False)) <= 1
     assert bests(worse=True).count(["model-0"]) >= 18
+
+
+def test_a_model_that_the_server_lacks_stops_it_before_the_others_are_paid_for(agent, server):
+    server.script = lambda asked: error(404, "no such model") if asked.body["model"] == "typo" else by_keyword(asked)
+    done = agent("compare", "--models", "a,b,typo")
+    assert (done.code, "no such model" in done.err) == (2, True)
+    assert [asked.body["model"] for asked in server.requests] == ["b", "typo"]

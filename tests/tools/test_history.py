@@ -149,6 +149,7 @@ def test_diff_does_not_call_a_difference_a_regression(year):
     told = year.ok("diff", "first", "--out", "d").out
     assert "Not judged: 1 case newly failing" in told and told.endswith("Newly failing: weekly-0\n")
     assert "ungated unjudged" in year.read("d/report.html")
+    assert year.read("d/summary.md").startswith("### ⚠️ evalkit: not judged")
     assert year.ok("diff", "first", "--json").json["next"]["command"] == "evalkit check"
     assert "No case went from passing to failing" in year.ok("diff", "HEAD").out
 
@@ -158,10 +159,13 @@ def test_diff_takes_refs(year):
         return year.ok("diff", *sides, "--json").json["diff"]["regressed"]
 
     assert regressed("first", "HEAD") == regressed("first") == regressed(f"first:{BASELINE}", BASELINE) == ["weekly-0"]
-    assert regressed("first..HEAD") == ["weekly-0"]
+    assert regressed("first..HEAD") == regressed("first..") == regressed("first...HEAD") == ["weekly-0"]
+    assert year.ok("diff", "..first", "--json").json["diff"]["fixed"] == ["weekly-0"]
+    assert year.ok("diff", "HEAD...first", "--json").json["diff"]["fixed"] == []
     assert regressed("HEAD~1..HEAD") == regressed("first", "HEAD", "--profile", "proxy") == []
     for sides, remedy in [
         (["nowhere"], "git ref"),
+        (["nowhere...HEAD"], "Check the two refs"),
         (["HEAD", "--profile", "absent"], "has no reports/baselines/absent.json"),
         (["HEAD:skills"], "no file"),
         (["HEAD:evalkit.toml"], "cannot be read"),

@@ -255,3 +255,21 @@ def test_under_a_proxy_a_spoiled_description_fails_and_a_small_shift_is_advice(p
     done = project("check", "--json")
     assert done.code == 1
     assert "expense-claim-zh" in {found["skill"] for found in done.json["regressions"]}
+
+
+def test_the_summary_lists_a_thief_that_has_no_cases(agent):
+    agent.baseline().skill("amber", "Does the weekly report.")
+    assert agent("check").code == 1
+    rows = [line for line in agent.read("reports/latest/summary.md").splitlines() if line.startswith("| `")]
+    assert [(row.split()[2], row.split(" | ")[-1]) for row in rows] == [("weekly", "lost 1 |"), ("amber", "took 1 |")]
+
+
+def test_a_run_that_was_cut_short_goes_on_in_its_own_folder(agent):
+    done = agent("run", "--max-calls", "2", "--out", "mine", "--json")
+    assert (done.code, done.json["next"]["command"].endswith("--out mine")) == (3, True)
+
+
+def test_a_dry_run_says_that_there_is_no_baseline(agent):
+    agent.commit().skill("daily", GREEDY)
+    reasons = agent.ok("check", "--base", "main", "--dry-run", "--json").json["reasons"]
+    assert reasons == {"a check with no baseline measures every case": 7}

@@ -1,5 +1,6 @@
 """The command line, pytest, the API and every file show one verdict."""
 
+import gc
 import random
 import re
 from xml.etree import ElementTree
@@ -47,9 +48,9 @@ def test_an_unchecked_profile_is_named_everywhere(agent):
 def test_diff_has_one_verdict(agent):
     agent.baseline().skill("daily", GREEDY)
     agent.ok("run")
-    assert {agent.ok("diff", BASELINE, OUT, "--json", "--out", "d").json["verdict"], *shown(agent, "d")} == {
-        "regressed"
-    }
+    assert agent.ok("diff", BASELINE, OUT, "--json", "--out", "d").json["verdict"] == "regressed"
+    assert 'class="verdict regressed ungated unjudged"' in agent.read("d/report.html")
+    assert "evalkit: not judged" in agent.read("d/summary.md")
 
 
 @pytest.mark.parametrize("front_end", ["cli", "pytest", "api"])
@@ -144,7 +145,7 @@ class History:
             self.project.commit()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
 def test_random_histories_keep_one_trustworthy_verdict(agent, seed):
     history = History(agent, rng := random.Random(seed))
     agent.write(".gitignore", "fresh\napi\npr\njunit.xml\n")
@@ -165,3 +166,13 @@ def test_random_histories_keep_one_trustworthy_verdict(agent, seed):
     assert (agent.process("-m", "skills", "--skills-profile", "small", module="pytest").code == 0) == (
         verdict == "pass"
     )
+
+
+def test_the_api_leaves_the_garbage_collector_as_it_was(project):
+    before = gc.get_threshold()
+    gc.set_threshold(1234)
+    try:
+        evalkit.run(project.fill().root)
+        assert gc.get_threshold() == (1234, *before[1:])
+    finally:
+        gc.set_threshold(*before)
