@@ -38,19 +38,23 @@ _TRACE, _USAGE = Trace(case=""), Usage()
 
 
 class Simulated:
-    """A `Sampler`. `pick` says which skill a job loads, or None. Each trial is one call."""
+    """A `Sampler`. `pick` says which skill a job loads, or None. Each trial is one call.
+
+    `completes` says whether a case's task is done, or None where it has no task.
+    """
 
     width = 8
 
-    def __init__(self, pick):
-        self.pick, self.calls = pick, 0
+    def __init__(self, pick, completes=lambda case, path: None):
+        self.pick, self.completes, self.calls = pick, completes, 0
 
     async def run(self, stage, jobs):
         self.calls += len(jobs)
         return [self._result(job.case, self.pick(job)) for job in jobs]
 
     def _result(self, case, name):
-        outcome = Outcome(path=[name] == case.expected, loaded=[name] if name else [])
+        path = [name] == case.expected
+        outcome = Outcome(path=path, completion=self.completes(case, path), loaded=[name] if name else [])
         return Result(case=case, outcome=outcome, trace=_TRACE, fingerprint="", usage=_USAGE)
 
 
@@ -70,6 +74,9 @@ def rival(kind, rates, noise, rng, worse):
         return [rate * mean / fmean(rates) for rate in rates]
     if kind == "unrelated cases":
         return with_mean(chances(noise, rng, len(rates)), mean)
+    if kind == "with tasks":  # equals must be equal on the cases with a task, too
+        tasks = len(rates) // 3
+        return [each for part in (rates[:tasks], rates[tasks:]) for each in rival("related", part, noise, rng, worse)]
     return with_mean([shifted(rate, rng.gauss(0, 2)) for rate in rates], mean)
 
 
@@ -79,19 +86,27 @@ async def contest_of(kind, noise, models, worse, seed, effort="standard", cases=
     rates = chances(noise, rng, cases)
     all_rates = [rates, *(rival(kind, rates, noise, rng, worse) for _ in range(models - 1))]
     sides = {}
+
+    def completes(case, path):
+        """A third of the cases have a task, which each model does in 80% of the trials that route rightly."""
+        has_task = kind == "with tasks" and int(case.query) < cases // 3
+        return (path and rng.random() < 0.8) if has_task else None
+
     for number in rng.sample(range(models), models):
         world = World(all_rates[number], (seed, number), order_shock=1.0 if kind == "order shock" else 0.0)
-        sampler = Simulated(lambda job, world=world: world.pick(str(order_of(job.number)), "", int(job.case.query)))
+        sampler = Simulated(
+            lambda job, world=world: world.pick(str(order_of(job.number)), "", int(job.case.query)), completes
+        )
         side = sides[f"model-{number}"] = Side(sampler, world.cases, lambda _, world=world: world.library)
         side.add(await sampler.run("", [Job(world.library, case) for case in world.cases]))
-    contest = Contest(sides, PATIENCE[effort], Numbers(trial_numbers(world.cases, str(seed))), scores=["path"])
+    contest = Contest(sides, PATIENCE[effort], Numbers(trial_numbers(world.cases, str(seed))))
     await contest.run("")
     return contest
 
 
 def compare(args):
     rows = []
-    for kind in ("same cases", "related cases", "unrelated cases", "order shock"):
+    for kind in ("same cases", "related cases", "unrelated cases", "with tasks", "order shock"):
         for noise in NOISES if kind != "order shock" else NOISES[:1]:
             row = [kind, noise]
             for worse in (False, True):

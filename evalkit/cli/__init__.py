@@ -13,6 +13,7 @@ from types import ModuleType
 
 from evalkit._util.errors import EvalkitError
 from evalkit._util.memory import collecting_seldom, skip_the_last_collection
+from evalkit.models import sdk
 
 COMMANDS = {
     "init": "write a config and a first suite; where there is no skill, the example library",
@@ -92,6 +93,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main` as a process of its own."""
+    sdk.keep_private(True)
     with collecting_seldom():
         code = main()
         skip_the_last_collection()

@@ -21,7 +21,7 @@ _LABELS = {
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help="a run's folder, a baseline file, a git ref, REF:FILE or REF..REF")
+    parser.add_argument("a", metavar="A", help="a run's folder, a baseline, a git ref, REF:FILE, A..B or A...B")
     parser.add_argument("b", metavar="B", nargs="?", help="the later one (default: the baseline on disk)")
     parser.add_argument("--profile", metavar="NAME", help="whose baseline a git ref means")
     parser.add_argument("--out", metavar="DIR", help="also write report.html there")

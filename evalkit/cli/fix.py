@@ -28,7 +28,8 @@ def main(args: Namespace) -> int:
     project = open_project(args.path, args.profile, shared.overrides(args))
     skill = project.library[project.chosen([args.skill])[0]]
     if not any(skill.name in case.expect.names for case in project.cases):
-        raise InputError(f"no case names {skill.name}, so no fix can be measured. Add some, or run `evalkit generate`.")
+        remedy = "Edit its description by hand, or give it cases first."
+        raise InputError(f"no case names {skill.name}, so nothing would show that a rewrite still fits it. {remedy}")
     path = project.tree.path(skill.file)
     stored = path.read_bytes()
     with shared.progress() as watch:
@@ -77,9 +78,8 @@ def _show(proposal: Proposal, diff: list[str], applied: bool) -> None:
     if proposal.refusal:
         print(one_line(f"No rewrite is offered: {proposal.refusal}."))
         thieves = [cause.removeprefix("stolen by ") for cause in causes if cause.startswith("stolen by ")]
-        print(
-            one_line(f"The fault may be the thief's: try `evalkit fix {thieves[0]}`.") + "\n" if thieves else "", end=""
-        )
+        if thieves:
+            print(one_line(f"The fault may be the thief's: narrow the description of {thieves[0]}."))
         return
     print("", *(line[0] + one_line(line[1:]) for line in diff), "", sep="\n")
     print("This takes back what fails the gate." if proposal.undoes else "No other skill regresses.")

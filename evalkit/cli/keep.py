@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from evalkit._util.text import count, one_line
+from evalkit._util.text import count, listed, one_line
 from evalkit.cli import shared
 from evalkit.tools.keep import keep_probes
 
@@ -22,6 +22,8 @@ def main(args: Namespace) -> int:
         shared.print_json({"format": 1, "file": file and shared.shown_path(file), "cases": cases})
     elif file:
         print(f"Wrote {count(len(cases), 'model-written case')} to {one_line(shared.shown_path(file))}.")
+        expected = dict.fromkeys(name for case in cases for name in case.expect.skills or ["no skill"])
+        print(one_line(f"They expect {listed(list(expected))}. A model chose that, so read them."))
     else:
         print("The suite has every query that moved already.")
     return 0

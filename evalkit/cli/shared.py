@@ -11,11 +11,11 @@ from typing import Any
 import msgspec
 
 from evalkit._util.text import count, dollars, listed, one_line
-from evalkit.config.credentials import private_segments
 from evalkit.core.run import Invocation, Run
 from evalkit.core.verdict import EXIT_CODES
 from evalkit.replay.runner import Watch
 from evalkit.report.report import Report
+from evalkit.workflows.options import agent_flags
 from evalkit.workflows.publish import Outputs, cleared_outputs, publish, worst
 
 _SETTINGS: dict[str, tuple[type, str, str]] = {
@@ -124,28 +124,7 @@ def outputs(args: Namespace) -> Outputs:
 
 
 def invocation(args: Namespace) -> Invocation:
-    flags = []
-    for name in (
-        "model",
-        "router",
-        "judge",
-        "writer",
-        "host",
-        "base_url",
-        "trials",
-        "effort",
-        "full",
-        "offline",
-        "run_scripts",
-        "all_cases",
-        "run_code",
-        "no_probes",
-    ):
-        flag, value = f"--{name.replace('_', '-')}", getattr(args, name, None)
-        if value is True:
-            flags.append(flag)
-        elif value:
-            flags += [flag, "URL" if name == "base_url" and private_segments(value) else str(value)]
+    flags = list(agent_flags(overrides(args) | {"run_code": getattr(args, "run_code", False)}))
     flags += [word for folder in getattr(args, "guests", ()) for word in ("--with", folder)]
     # A job's next steps are typed on another machine, which does not have the runner's folder.
     out = "" if os.environ.get("GITHUB_ACTIONS") == "true" else args.out or ""

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from evalkit._util.errors import Halt, InputError
+from evalkit._util.text import count
 from evalkit.config.settings import Settings
 from evalkit.core.usage import Price, Spend, Usage, cost
 from evalkit.models.endpoint import endpoint_of
@@ -47,7 +48,7 @@ class Budget:
             )
         while True:
             if self._max_calls is not None and self._earlier.calls + self.spend.calls >= self._max_calls:
-                raise Halt(f"the limit of {self._max_calls:,} calls is reached. Raise --max-calls.")
+                raise Halt(f"the limit of {count(self._max_calls, 'call')} is reached. Raise --max-calls.")
             expected = Usage(input=int(estimate * self._undercount), output=self._longest_output)
             if price and (price.cache_write or 0) > price.input:
                 expected.cache_write = expected.input

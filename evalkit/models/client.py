@@ -125,7 +125,8 @@ class Client:
         """The error to raise for a fault that will not pass."""
         seen, host, wire = fault.message, self.endpoint.host, self.endpoint.wire
         if fault.kind == "key":
-            return InputError(f"{host} refused the key ({seen}). Set {self.endpoint.key_variable} to a valid one.")
+            remedy = f"Set {self.endpoint.key_variable} to a valid one."
+            return InputError(f"{host} refused the key for {self._settings.model} ({seen}). {remedy}")
         if fault.kind == "not found":
             remedy = f"Check the model {self._settings.model!r} and the base URL, which usually ends in /v1."
             if self._settings.is_claude and wire != "messages":
@@ -140,7 +141,7 @@ class Client:
         if fault.kind == "filtered":
             return TrialError(f"the provider's content filter refused the query ({seen}). Reword or skip the case.")
         problem = {
-            "down": f"cannot reach {host} ({seen}). Start the server, or correct --base-url.",
+            "down": f"cannot reach {host} ({seen}). Start the server, or correct its base URL.",
             "stalled": f"{seen}. Raise --timeout, or lower --concurrency.",
             "busy": f"the server keeps failing ({seen}). Run again later.",
         }.get(fault.kind, f"the server refused the request ({seen}). Check the model and its `params`.")

@@ -5,11 +5,18 @@ from importlib import import_module
 from types import ModuleType
 
 _TYPED_API = ("types", "resources", "lib")
+_is_private = False
+
+
+def keep_private(private: bool) -> None:
+    """Say whether evalkit alone uses the SDKs in this process. Other code may count on all that an import brings."""
+    global _is_private
+    _is_private = private
 
 
 def import_sdk(package: str) -> ModuleType:
-    """From Python 3.15 on, the typed API waits until something uses it, as the user's own agent may."""
-    if sys.version_info < (3, 15):
+    """From Python 3.15 on, a private SDK comes without its typed API."""
+    if sys.version_info < (3, 15) or not _is_private:
         return import_module(package)
 
     def can_wait(importer: str | None, imported: str, names: tuple[str, ...] | None) -> bool:

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from evalkit.core.run import Invocation
 from evalkit.pytest.options import overrides, root_above
 from evalkit.pytest.verdicts import Background, Ending, SharedFile, Verdict
 from evalkit.workflows.opening import Project
-from evalkit.workflows.options import Options
+from evalkit.workflows.options import Options, agent_flags
 from evalkit.workflows.planning import covered, plan_for
 from evalkit.workflows.profiles import gated_projects
 from evalkit.workflows.publish import cleared_outputs, default_out
@@ -61,6 +61,10 @@ class CaseItem(pytest.Item):
         return self.path, max(0, self.case.line - 1), self.case.id
 
 
+def _has_only_cases(session: pytest.Session) -> bool:
+    return all(isinstance(item, CaseItem) for item in session.items)
+
+
 class SkillsSession:
     def __init__(self, config: pytest.Config, marked: bool) -> None:
         self.config, self.marked = config, marked
@@ -76,8 +80,8 @@ class SkillsSession:
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self) -> Generator[None, object, object]:
-        with collecting_seldom():
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        with collecting_seldom() if _has_only_cases(session) else nullcontext():
             return (yield)
 
     @cached_property
@@ -90,7 +94,7 @@ class SkillsSession:
                 out=Path(option("skills_out") or default_out(root)),
                 cache=not option("skills_no_cache"),
                 notes=notes,
-                invocation=Invocation(path=os.path.relpath(root), out=option("skills_out") or ""),
+                invocation=Invocation(os.path.relpath(root), agent_flags(settings), out=option("skills_out") or ""),
             )
 
     @property
@@ -187,7 +191,7 @@ class SkillsSession:
             with suppress(EvalkitError, OSError):
                 stopped = session.shouldfail or session.shouldstop or session.exitstatus == pytest.ExitCode.INTERRUPTED
                 self.ending = self.source.finish(cancel=bool(stopped))
-            if all(isinstance(item, CaseItem) for item in session.items):
+            if _has_only_cases(session):
                 skip_the_last_collection()
         if self.ending and hasattr(self.config, "workeroutput"):
             self.config.workeroutput["evalkit"] = list(self.ending)

@@ -48,5 +48,5 @@ def sentence(result: Report) -> str | None:
         return ", ".join(f"{sizes[key]:,} {NAMES[key][sizes[key] > 1]}" for key in changes if sizes[key])
 
     (_, by_gate), (label, flips), (_, others) = groups(result)
-    parts = [told(*by_gate, *others, "removed"), told(*flips) and f"{label.lower()}: {told(*flips)}"]
+    parts = [told(*by_gate, *others, "removed"), told(*flips) and f"{told(*flips)} ({label.lower()})"]
     return f"Since the baseline of {result.baseline.date}: {'; '.join(filter(None, parts))}."

@@ -164,7 +164,7 @@ def _problems(result: Comparison) -> Iterator[str]:
         elif side.errored_trials:
             yield f"{name}: {count(side.errored_trials, 'trial')} errored, and counted for no side: {side.error}"
     if result.cut_short:
-        yield "The trials stopped before the sides were told apart. Running again takes up the cached replies."
+        yield "The trials stopped before the sides were told apart. A rerun without --no-cache goes on from here."
 
 
 def _tone(result: Comparison, name: str) -> Tone:

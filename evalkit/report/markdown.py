@@ -32,7 +32,8 @@ def markdown(result: Report) -> str:
         lines += [f"A model wrote these queries. {literal(result.probes.keep)} adds them to your cases.", ""]
     if result.gains:
         lines += ["**Confirmed gains**", "", *(f"- {literal(line)}" for line in story.gains(result)[:_MOST]), ""]
-    lines += [f"- {notice.level}: {literal(notice.text)}" for notice in story.notices(result)[:_MOST]]
+    notices = [notice for notice in story.notices(result) if not notice.is_unjudged]
+    lines += [f"- {notice.level}: {literal(notice.text)}" for notice in notices[:_MOST]]
     lines.append("")
     if result.totals.cases:
         lines += ["| Score | |", "|---|---|", *(f"| {name} | {text} |" for name, text in story.scores(result)), ""]
@@ -55,4 +56,5 @@ def _moved(result: Report) -> list[str]:
             rows.append([literal(name, 64).replace("|", "\\|"), *cells])
     head = ["Skill", "Path", "Completion", "Misuse", *(["Confirmed"] if result.gated else [])]
     table = [head, ["---"] * len(head), *rows[: 2 * _MOST]]
-    return [*(f"| {' | '.join(cells)} |" for cells in table), ""] if rows else []
+    rest = [f"The report has {len(rows) - 2 * _MOST:,} more.", ""] if len(rows) > 2 * _MOST else []
+    return [*(f"| {' | '.join(cells)} |" for cells in table), "", *rest] if rows else []

@@ -50,8 +50,8 @@ class _Commands:
             ' --reason "..."' if named else ""
         )
 
-    def keep(self) -> str:
-        return shlex.join(["evalkit", "keep", *self._where, *self._source])
+    def keep(self, *flags: str) -> str:
+        return shlex.join(["evalkit", "keep", *flags, *self._where, *self._source])
 
     def index(self) -> str:
         return shlex.join(["evalkit", "index", *self._where])
@@ -126,8 +126,13 @@ def _mend_or_accept(run: Run, findings: Sequence[Finding], commands: _Commands) 
         return commands.check(), f"after a fix. If it is meant: merge {run.invocation.base}, check again and accept it"
     if run.invocation.base:
         return commands.check(), f"after a fix. {meant}, commit the baseline, and have a maintainer pass --approve"
-    if blamed := [blame.skill for found in regressions for blame in found.blame if blame.field == "description"]:
-        return commands.fix(blamed[0]), f"or mend it by hand. {meant}"
+    blamed = [blame.skill for found in regressions for blame in found.blame if blame.field == "description"]
+    # Without cases of its own, nothing would show that a rewrite keeps what the skill is for.
+    tested = {name for result in run.now.results.values() for name in result.case.expect.names}
+    if fixable := [skill for skill in blamed if skill in tested]:
+        return commands.fix(fixable[0]), f"or mend it by hand. {meant}"
+    if blamed:
+        return commands.check(), f"after narrowing the description of {blamed[0]}. {meant}"
     return commands.check(), f"after a fix. {meant}"
 
 
@@ -166,7 +171,7 @@ def _after_green(run: Run, diff: Diff | None, commands: _Commands) -> tuple[str,
     if not run.gated or run.left_out:
         return commands.check(), "to judge the differences" if diff.regressed else "to gate a change"
     if run.invocation.base and _has(run, notes.Moved):
-        return commands.keep(), "if the moves are meant, to keep those queries as cases"
+        return commands.keep("--new"), "if the moves are meant, to keep those queries as cases"
     if run.invocation.base:
         return commands.check(), NOTHING_TO_DO
     edited = changed_skills(run.before.library, run.now.library, lambda skill: skill.hash)

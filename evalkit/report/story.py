@@ -211,8 +211,8 @@ def confirmed(result: Report, skill: str) -> str:
 
 
 def involved(result: Report) -> list[str]:
-    """The skills that a confirmed loss or gain is about, as its victim or its thief. The worst hit come first."""
+    """The skills that a confirmed loss or gain is about, as its victim or its thief. Those in most losses lead."""
     losses = [*result.regressions, *result.waived]
-    names = [name for name, _ in Counter(found.skill for found in losses).most_common()]
-    names += [*(found.thief for found in losses), *(gain.skill for gain in result.gains)]
+    parties = Counter([*(found.skill for found in losses), *(found.thief for found in losses)])
+    names = [*(name for name, _ in parties.most_common()), *(gain.skill for gain in result.gains)]
     return [name for name in dict.fromkeys(names) if name and name in result.skills]

@@ -108,7 +108,7 @@ def _remarks(result: Sweep) -> Iterator[str]:
 
 def _problems(result: Sweep) -> Iterator[str]:
     if result.cut_short:
-        yield f"The trials stopped, {result.cut_short} Running again takes up the cached replies."
+        yield f"The trials stopped, {result.cut_short} A rerun without --no-cache goes on from here."
     elif errored := sum(point.errored_trials for point in result.points):
         yield f"{count(errored, 'trial')} errored, and counted at no size: {result.error}"
 

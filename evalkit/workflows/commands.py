@@ -12,7 +12,7 @@ from evalkit.core.run import Invocation, Run
 from evalkit.workflows.accept import Accepted, accept_runs
 from evalkit.workflows.evaluate import evaluate
 from evalkit.workflows.opening import Project, open_project, with_guests
-from evalkit.workflows.options import Options
+from evalkit.workflows.options import Options, agent_flags
 from evalkit.workflows.planning import plan_for
 from evalkit.workflows.profiles import gated_projects
 from evalkit.workflows.publish import cleared_outputs, default_out, publish, read_runs
@@ -30,7 +30,7 @@ def run(
 ) -> Run:
     """Replay, score and write the report. `settings` are keys of evalkit.toml, such as `model` or `router`."""
     outputs = cleared_outputs(path, out)
-    options = Options(cache=cache, invocation=Invocation(path=str(path), out=str(out or "")))
+    options = Options(cache=cache, invocation=Invocation(str(path), agent_flags(settings), out=str(out or "")))
     runs = evaluate_all([open_project(path, profile, settings)], options, outputs.out)
     publish(runs, outputs)
     return runs[0]
@@ -53,7 +53,9 @@ def check(
 ) -> Run:
     """Gate one profile against its baseline. The verdict is in `exit_code`; only bad input raises."""
     outputs = cleared_outputs(path, out, confined=bool(base))
-    invocation = Invocation(path=str(path), base=str(base or ""), out=str(out or ""))
+    invocation = Invocation(
+        str(path), agent_flags(settings | {"run_code": run_code}), base=str(base or ""), out=str(out or "")
+    )
     options = Options(gate=True, cache=cache, approve=approve, quick=quick, upgrade=upgrade, invocation=invocation)
     with gated_projects(path, profile, settings, base and str(base), "profile=", run_code=run_code) as (
         projects,

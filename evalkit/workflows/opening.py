@@ -19,6 +19,7 @@ from evalkit.core.results import Result
 from evalkit.core.run import Baseline
 from evalkit.core.skill import Library
 from evalkit.gate.effort import EFFORTS
+from evalkit.models import sdk
 from evalkit.project.contents import Contents, Earlier, project_root, read_contents
 from evalkit.project.guests import read_guests
 from evalkit.project.skills.resources import with_resources
@@ -124,6 +125,8 @@ def open_project(
     project = Project(**vars(contents), home=home, profile=profile, settings=settings, baseline=baseline)
     if branches:
         project.target, project.has_commits, project.runs_own_code = target, branches.has_commits, run_code
+    if project.router.own:
+        sdk.keep_private(False)  # every profile is opened before any calls a model
 
     routing_only = all(case.routing_only for case in (*project.cases, *project.departed))
     if project.router.needs_resources(any_task=bool(settings.full or settings.judge or not routing_only)):

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from evalkit.config.credentials import private_segments
 from evalkit.core.findings import Finding
 from evalkit.core.messages import Backend
 from evalkit.core.results import Result
@@ -11,6 +13,22 @@ from evalkit.core.run import Invocation
 from evalkit.core.trace import Trace, TraceKey
 from evalkit.core.usage import Spend
 from evalkit.replay.runner import Watch
+
+_OF_THE_AGENT = (
+    "model",
+    "router",
+    "judge",
+    "writer",
+    "host",
+    "base_url",
+    "trials",
+    "effort",
+    "full",
+    "offline",
+    "run_scripts",
+    "all_cases",
+    "run_code",
+)
 
 
 @dataclass(frozen=True)
@@ -48,3 +66,15 @@ class Options:
     """Answers in place of the settings' endpoint, with no cache."""
     spent: Spend | None = None
     """What earlier stages of the command have spent of its limits."""
+
+
+def agent_flags(given: Mapping[str, Any]) -> tuple[str, ...]:
+    """The flags that choose the same agent as these settings, for a next step on the command line."""
+    flags = []
+    for name in _OF_THE_AGENT:
+        flag, value = f"--{name.replace('_', '-')}", given.get(name)
+        if value is True:
+            flags.append(flag)
+        elif value:
+            flags += [flag, "URL" if name == "base_url" and private_segments(str(value)) else str(value)]
+    return (*flags, *(["--no-probes"] if given.get("probes") is False else []))

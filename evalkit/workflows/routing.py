@@ -5,7 +5,7 @@ from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack, closing
 from functools import cache, cached_property
 from pathlib import Path
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any
 
 from evalkit._util.errors import InputError, TrialError
@@ -65,6 +65,9 @@ class Routing:
         return with_resources(project.library, project.tree) if needed else project.library
 
 
+_starting = Lock()
+
+
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     """One for the whole process, as a framework's shared HTTP client is bound to the first that it meets."""
@@ -74,7 +77,9 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 def _wait[T](work: Coroutine[Any, Any, T]) -> T:
-    future = asyncio.run_coroutine_threadsafe(work, _loop())
+    with _starting:  # threads that come at once would each make a loop
+        loop = _loop()
+    future = asyncio.run_coroutine_threadsafe(work, loop)
     try:
         return future.result()
     finally:

@@ -324,3 +324,10 @@ def test_rates_on_a_model_that_follows_words():
     assert min(taking["blamed"], dropping["shown"]) >= 10
     assert harmless["red"] + harmless["unmeasured"] + dropping["red"] == 0
     assert max(each["most_calls"] for each in (taking, dropping, harmless)) <= 150
+
+
+def test_moves_that_are_meant_are_kept_as_they_go_now(bare):
+    bare.skill("bel", GREEDY)
+    command = check(bare, "--approve", "--json").json["next"]["command"]
+    assert "They expect bel." in bare.ok(*command.split()[1:]).out
+    assert bare.ok("run", "--model", "scripted", "--json").json["totals"]["path_correctness"] == 1

@@ -1,4 +1,4 @@
-"""An SDK's typed API is not imported for evalkit's sake, and still works for the user's own code."""
+"""An SDK's typed API is left out where evalkit is alone with it, and nowhere else."""
 
 import subprocess
 import sys
@@ -8,38 +8,42 @@ from providers import Anthropic, OpenAI, environment
 
 from conftest import KEY
 
-PROGRAM = """
-import sys
-import evalkit
+pytestmark = pytest.mark.skipif(sys.version_info < (3, 15), reason="it needs Python 3.15: see `dev.py newest`")
 
-assert evalkit.run().exit_code == 0
-assert sys.get_lazy_imports() == "normal" and sys.get_lazy_imports_filter() is None
-import {package} as sdk
+COMMAND = "import sys; from evalkit.cli import program; sys.argv[1:] = {!r}; assert program() == 0; "
+ROUTER = """
+def route(query, library):
+    import openai
 
-before = len(sys.modules)
-for name in sdk.types.__dict__.copy():
-    getattr(sdk.types, name)
-assert len(sys.modules) > before + 100
-text = dict(type="text", text="hello")
-asked = dict(model="{model}", max_tokens=999, system=[text], messages=[dict(role="user", content=[text])])
-assert {reply}
+    assert openai.types.chat.ChatCompletion
+    return []
 """
 
 
-@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports came with Python 3.15: see `dev.py newest`")
+def python(code):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize(
-    ("provider", "package", "reply"),
-    [
-        (Anthropic(), "anthropic", "sdk.Anthropic().messages.create(**asked).content[-1].text"),
-        (OpenAI(), "openai", "sdk.OpenAI().responses.create(model=asked['model'], input='hello').output_text"),
-    ],
+    ("provider", "unused"),
+    [(Anthropic(), "anthropic.types.skills"), (OpenAI(), "openai.types.chat")],
     ids=["anthropic", "openai"],
 )
-def test_the_typed_api_waits_until_it_is_used(project, server, monkeypatch, provider, package, reply):
+def test_a_command_does_without_the_typed_api(project, server, monkeypatch, provider, unused):
     monkeypatch.delenv("OPENAI_BASE_URL")
     for name, value in environment(provider, server, KEY).items():
         monkeypatch.setenv(name, value)
     project.fill().config(f'model = "{provider.model}"\n{provider.config}\n')
-    program = PROGRAM.format(package=package, model=provider.model, reply=reply)
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    server.script = provider
+    python(COMMAND.format(["run"]) + f"assert {unused!r} not in sys.modules and sys.get_lazy_imports() == 'normal'")
+    assert len(server.requests) >= 7
+
+
+def test_the_users_own_program_gets_the_whole_sdk(agent):
+    python("import evalkit; evalkit.route('weekly report'); import openai; openai.types.chat.ChatCompletion")
+
+
+def test_so_does_a_router_that_runs_after_a_model(agent):
+    agent.write("mine.py", ROUTER)
+    python(COMMAND.format(["compare", "--routers", "agent,mine:route"]))

@@ -259,7 +259,8 @@ def test_under_a_proxy_a_spoiled_description_fails_and_a_small_shift_is_advice(p
 
 def test_the_summary_lists_a_thief_that_has_no_cases(agent):
     agent.baseline().skill("amber", "Does the weekly report.")
-    assert agent("check").code == 1
+    done = agent("check")
+    assert (done.code, "Next: evalkit check   # after narrowing the description of amber" in done.out) == (1, True)
     rows = [line for line in agent.read("reports/latest/summary.md").splitlines() if line.startswith("| `")]
     assert [(row.split()[2], row.split(" | ")[-1]) for row in rows] == [("weekly", "lost 1 |"), ("amber", "took 1 |")]
 
@@ -273,3 +274,16 @@ def test_a_dry_run_says_that_there_is_no_baseline(agent):
     agent.commit().skill("daily", GREEDY)
     reasons = agent.ok("check", "--base", "main", "--dry-run", "--json").json["reasons"]
     assert reasons == {"a check with no baseline measures every case": 7}
+
+
+def test_a_thief_of_many_leads_the_summarys_table(project):
+    words = [letter * 6 for letter in "abcdefghijklmnopqrstuv"]
+    for number, word in enumerate(words):
+        project.skill(f"s{number}", f"Handles {word}.")
+        project.suite({"query": f"{word} zebra giraffe"}, name=word, skill=f"s{number}")
+    project.config('router = "lexical"\n')
+    project.baseline().skill("thief", "Zebra giraffe.")
+    assert project("check").code == 1
+    summary = project.read("reports/latest/summary.md")
+    assert next(line for line in summary.splitlines() if line.startswith("| `")).endswith("took 22 |")
+    assert "The report has 3 more." in summary

@@ -176,3 +176,10 @@ def test_the_api_leaves_the_garbage_collector_as_it_was(project):
         assert gc.get_threshold() == (1234, *before[1:])
     finally:
         gc.set_threshold(*before)
+
+
+def test_each_next_step_names_the_same_model(project, server):
+    project.fill().baseline("--model", "scripted").skill("daily", GREEDY)
+    command = "evalkit fix daily --model scripted"
+    assert evalkit.check(model="scripted").to_dict()["next"]["command"] == command
+    assert f"Next: {command} " in project.process("-m", "skills", "--skills-model", "scripted", module="pytest").out

@@ -1,11 +1,14 @@
 """`evalkit.route` and `evalkit route`."""
 
 import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scripted import Say, by_keyword, call, error, load
 
 import evalkit
+from evalkit.workflows import routing
 
 
 def test_it_asks_the_configured_model_once(agent, server):
@@ -99,3 +102,11 @@ def test_the_command_shows_what_the_users_agent_did_as_text(project):
     assert lines[:3] == ["logs loaded.", 'Called send with {"to": "all"}', "Answer: Sent. \\x1b[2J"]
     calls = project.ok("route", "hi", "--router", "mine:agent", "--json").json["calls"]
     assert calls == [{"tool": "send", "arguments": {"to": "all"}}]
+
+
+def test_first_calls_may_come_from_several_threads(agent, monkeypatch):
+    make = asyncio.new_event_loop
+    routing._loop.cache_clear()
+    monkeypatch.setattr(asyncio, "new_event_loop", lambda: time.sleep(0.2) or make())
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(evalkit.route, ["weekly report"] * 4)) == [["weekly"]] * 4

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from evalkit._util.errors import Halt
+from evalkit._util.text import count
 from evalkit.agent.recorder import likely_prompt
 from evalkit.agent.session import Session
 from evalkit.core.catalogue import estimate_tokens
@@ -37,7 +38,8 @@ class Meter:
             self._landed.clear()
             await self._landed.wait()
         if not self._calls_fit():
-            raise Halt(f"the agent's next turn would pass the limit of {self._max_calls:,} calls. Raise --max-calls.")
+            limit = count(self._max_calls or 0, "call")
+            raise Halt(f"the agent's next turn would pass the limit of {limit}. Raise --max-calls.")
         # The budget scales an estimate by the most that one fell short. So a fixed one grows to the dearest turn.
         self._yardstick = self._yardstick or likely_prompt(session.library)
         self._flying += 1
