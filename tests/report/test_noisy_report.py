@@ -103,7 +103,7 @@ def test_the_terminal_and_markdown_name_only_what_was_confirmed(reports):
     for file in ("terminal.txt", "summary.md"):
         green, red = (reports[name].with_name(file).read_text("utf-8") for name in ("green", "red"))
         rows = r"^(?:\| ` )?(\w+) +(?:` \||lost|took)"
-        assert (re.findall(rows, green, re.M), re.findall(rows, red, re.M)) == ([], ["charts", "invoices", "weekly"])
+        assert (re.findall(rows, green, re.M), re.findall(rows, red, re.M)) == ([], ["weekly", "charts", "invoices"])
         assert (", was " in green, "newly failing" in red, red.count(GUILTY)) == (False, False, 1)
 
 

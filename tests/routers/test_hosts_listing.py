@@ -51,16 +51,17 @@ def sent_listing(host, request):
 @pytest.mark.parametrize(
     ("host", "options", "size", "fates"),
     [
-        ("codex", "", 1000, {"whole", "hidden", "dropped"}),
+        pytest.param("codex", "", 1000, {"whole", "hidden", "dropped"}, marks=pytest.mark.slow),
         ("codex", DESCRIBED, 20, {"whole", "hidden", "dropped", "cut"}),
         ("codex", DESCRIBED, 200, {"whole", "hidden", "dropped", "cut"}),
-        ("codex", DESCRIBED, 1000, {"hidden", "dropped", "cut"}),
+        pytest.param("codex", DESCRIBED, 1000, {"hidden", "dropped", "cut"}, marks=pytest.mark.slow),
         ("codex", f"{DESCRIBED}\nlisting_budget = 20000", 200, {"whole", "hidden", "dropped", "cut"}),
-        ("opencode", "", 1000, {"whole"}),
+        ("opencode", "", 20, {"whole"}),
+        pytest.param("opencode", "", 1000, {"whole"}, marks=pytest.mark.slow),
         ("claude-code", "", 20, {"whole", "hidden", "cut"}),
         ("claude-code", "", 200, {"whole", "hidden", "cut"}),
-        ("claude-code", "", 420, {"hidden", "cut"}),
-        ("claude-code", "", 1000, {"hidden", "cut"}),
+        pytest.param("claude-code", "", 420, {"hidden", "cut"}, marks=pytest.mark.slow),
+        pytest.param("claude-code", "", 1000, {"hidden", "cut"}, marks=pytest.mark.slow),
         ("claude-code", "listing_budget = 20000", 200, {"whole", "hidden", "cut"}),
     ],
 )
