@@ -104,7 +104,8 @@ def test_deep_json_is_refused(project, depth):
     assert (done.code, "suites/a.json:1: nested" in done.err) == (2, True)
 
 
-def test_a_short_fuzz_run(tmp_path):
-    endings, crashes, _ = fuzz.fuzz(tmp_path, 400, seed=3)
+@pytest.mark.parametrize("runs", [100, pytest.param(400, marks=pytest.mark.slow)])
+def test_a_short_fuzz_run(tmp_path, runs):
+    endings, crashes, _ = fuzz.fuzz(tmp_path, runs, seed=3)
     assert crashes == []
     assert endings["opened"] > endings["refused"] > 0

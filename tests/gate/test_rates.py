@@ -54,7 +54,10 @@ def test_a_bet_cannot_win_on_average_inside_its_margin():
         assert mean <= 1 + 1e-9
 
 
-@pytest.mark.parametrize(("row", "basis", "cases"), [("skill loses 12%", "skill", 60), ("all lose 8%", "suite", 20)])
+@pytest.mark.parametrize(
+    ("row", "basis", "cases"),
+    [("skill loses 12%", "skill", 60), pytest.param("all lose 8%", "suite", 20, marks=pytest.mark.slow)],
+)
 def test_a_thin_loss_is_seen_by_its_pool(row, basis, cases):
     async def bases(seed):
         life = benchmark.Life(world := World(chances("fitted", rng := random.Random(seed), cases), seed))

@@ -124,6 +124,7 @@ def test_a_recipe_has_at_most_ten_lines(framework):
     assert len([line for line in framework.recipe.splitlines() if line.strip()]) <= 10
 
 
+@pytest.mark.slow
 @each_framework
 def test_a_recipe_is_gated(framework, cli, project, server):
     project.remove("suites")

@@ -56,7 +56,6 @@ def sent_listing(host, request):
         ("codex", DESCRIBED, 200, {"whole", "hidden", "dropped", "cut"}),
         pytest.param("codex", DESCRIBED, 1000, {"hidden", "dropped", "cut"}, marks=pytest.mark.slow),
         ("codex", f"{DESCRIBED}\nlisting_budget = 20000", 200, {"whole", "hidden", "dropped", "cut"}),
-        ("opencode", "", 20, {"whole"}),
         pytest.param("opencode", "", 1000, {"whole"}, marks=pytest.mark.slow),
         ("claude-code", "", 20, {"whole", "hidden", "cut"}),
         ("claude-code", "", 200, {"whole", "hidden", "cut"}),

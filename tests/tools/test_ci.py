@@ -133,6 +133,7 @@ def test_a_queue_stops_two_changes_that_harm_only_together(agent, gated):
     assert (gated.required(second).code, gated.queue(second).code) == (0, 1)
 
 
+@pytest.mark.slow
 def test_an_approved_removal_is_retired_and_a_branch_behind_it_passes(agent, gated):
     start = gated.main
     agent.remove("skills/logs")
@@ -193,6 +194,7 @@ def test_a_fork_gets_advice_until_a_maintainer_has_its_commit_measured(agent, ga
     assert gated.required(pull).code == 3
 
 
+@pytest.mark.slow
 def test_a_change_to_the_routers_code_waits_for_a_maintainer(agent, hub):
     agent.config('router = "mine:pick"\n')
     agent.write("mine.py", ROUTER)

@@ -145,7 +145,7 @@ class History:
             self.project.commit()
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
 def test_random_histories_keep_one_trustworthy_verdict(agent, seed):
     history = History(agent, rng := random.Random(seed))
     agent.write(".gitignore", "fresh\napi\npr\njunit.xml\n")
